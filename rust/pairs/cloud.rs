@@ -1,0 +1,122 @@
+//! Points packed for the tile kernel: in blocks, one contiguous plane per column.
+
+use super::Layout;
+use crate::exp2::Real;
+use crate::order::{self, Boxes};
+use crate::pool::map;
+use crate::problem::{Job, Samples, Sums};
+use crate::simd::{Aligned, filled};
+
+/// Blocks hold whole multiples of this many bytes per plane: four of the widest vectors.
+const GRAIN_BYTES: usize = 256;
+/// Added to each plane, so that a block's planes do not all fall in the same sets of the cache.
+const SKEW_BYTES: usize = 64;
+
+pub struct Block<T> {
+    pub len: usize,
+    /// The distance between planes. Each is padded with points that contribute nothing.
+    pub stride: usize,
+    /// The coordinates' planes, then the weights'.
+    planes: Aligned<T>,
+}
+
+impl<T: Real> Block<T> {
+    fn pack(job: &Job, samples: Samples, indices: &[u32]) -> Self {
+        let (len, dims, n_weights) = (indices.len(), samples.dims, job.sources.n_weights);
+        let stride =
+            len.next_multiple_of(GRAIN_BYTES / size_of::<T>()) + SKEW_BYTES / size_of::<T>();
+        let mut planes = filled(T::FAR, (dims + n_weights) * stride);
+        let (coords, weights) = planes.split_at_mut(dims * stride);
+        for (i, &index) in indices.iter().enumerate() {
+            for (d, &value) in samples.point(index as usize).iter().enumerate() {
+                coords[d * stride + i] = T::narrow(job.frame.place(value, d));
+            }
+        }
+        for (w, plane) in weights.chunks_exact_mut(stride).enumerate() {
+            let gain = weight_unit(job, w).recip();
+            for (slot, &index) in plane.iter_mut().zip(indices) {
+                *slot = T::narrow(
+                    samples.weights.map_or(1.0, |_| samples.weight(index as usize, w) * gain),
+                );
+            }
+            plane[len..].fill(T::default());
+        }
+        Self { len, stride, planes }
+    }
+
+    /// The planes from `first` on.
+    #[inline(always)]
+    pub fn planes(&self, first: usize) -> &[T] {
+        &self.planes[first * self.stride..]
+    }
+}
+
+/// The power of two that a column of weights is divided by, to keep it in the range of `f32`.
+fn weight_unit(job: &Job, column: usize) -> f64 {
+    const EXPONENT_BITS: u64 = 0x7FF << 52;
+    f64::from_bits(job.frame.heaviest[column].max(f64::MIN_POSITIVE).to_bits() & EXPONENT_BITS)
+}
+
+/// A block's running sums, with its stride. Per weight: the potential's plane, then the field's.
+pub type Totals = Aligned<f64>;
+
+pub struct Cloud<T> {
+    indices: Vec<u32>,
+    pub blocks: Vec<Block<T>>,
+    /// Present if the points are ordered in space.
+    pub boxes: Option<Boxes>,
+}
+
+impl<T: Real> Cloud<T> {
+    pub fn pack(job: &Job, samples: Samples, mut indices: Vec<u32>, layout: Layout) -> Self {
+        if indices.is_empty() {
+            return Self { indices, blocks: Vec::new(), boxes: None };
+        }
+        // A power of two of even blocks gives both sides of every split the same work.
+        let grain = GRAIN_BYTES / size_of::<T>();
+        let grains = indices.len().div_ceil(grain);
+        let count = indices.len().div_ceil(layout.block).next_power_of_two().min(grains);
+        let bounds: Vec<usize> =
+            (0..=count).map(|b| (b * grains / count * grain).min(indices.len())).collect();
+        if let Some(reach) = layout.reach {
+            order::sort((samples, &job.frame), &mut indices, &bounds, reach, job.runner);
+        }
+        let blocks =
+            map(bounds.windows(2), |run| Block::<T>::pack(job, samples, &indices[run[0]..run[1]]));
+        let boxes = layout.reach.map(|_| {
+            let ranges = map(&blocks, |block| {
+                let range =
+                    |d| order::range(block.planes(d)[..block.len].iter().map(|x| x.widen()));
+                (0..samples.dims).map(range).collect::<Vec<_>>()
+            });
+            Boxes::new(&ranges.concat(), samples.dims)
+        });
+        Self { indices, blocks, boxes }
+    }
+
+    pub fn totals(&self, job: &Job) -> Vec<Totals> {
+        let planes = job.sources.n_weights * (1 + job.field_dims());
+        map(&self.blocks, |block| filled(0.0, planes * block.stride))
+    }
+
+    /// Adds `totals` to `sums`, in the caller's order and units.
+    pub fn unpack(&self, job: &Job, totals: &[Totals], sums: &mut Sums) {
+        let (n_weights, dims) = (job.sources.n_weights, job.field_dims());
+        let mut indices = &self.indices[..];
+        for (block, totals) in self.blocks.iter().zip(totals) {
+            let members = indices.split_off(..block.len).unwrap_or_default();
+            for (w, planes) in totals.chunks_exact((1 + dims) * block.stride).enumerate() {
+                let unit = weight_unit(job, w);
+                for (i, &index) in members.iter().enumerate() {
+                    let row = index as usize * n_weights + w;
+                    sums.potential[row] += planes[i] * unit;
+                    for (d, slot) in sums.field[row * dims..][..dims].iter_mut().enumerate() {
+                        *slot += planes[(1 + d) * block.stride + i]
+                            * unit
+                            * job.frame.gradient_factor(d);
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Choosing a method by its estimated cost.
+//!
+//! The estimates are nanoseconds on one core, fitted to an AVX-512 processor. They depend on the
+//! problem and the vector width alone, never on a clock or the thread count, so the choice and
+//! with it every bit of the result can be repeated.
+
+use crate::frame::spread_sample;
+use crate::grid::{self, Grid};
+use crate::order::range;
+use crate::pairs::{Layout, is_fused};
+use crate::problem::{Job, Method, Options, Samples};
+
+/// Below this cost of all pairs, looking for a better method costs more than it can save.
+const TRIVIAL_NANOS: f64 = 15e3;
+/// Ordering one point costs this for each level of the tree.
+const SORT_NANOS: f64 = 7.0;
+/// The block size when few tiles survive: smaller blocks fit the reach more closely.
+pub const NARROW_BLOCK: usize = 64;
+/// What finishing a row of a tile costs, in pairs.
+const ROW_OVERHEAD: f64 = 24.0;
+
+pub enum Plan {
+    Pairs(Layout),
+    Grid(Box<dyn Grid>),
+}
+
+impl Plan {
+    pub fn choose(job: &Job) -> Self {
+        let direct = Layout { block: widest_block(job), reach: None };
+        let cost = direct_nanos(job);
+        match job.options.method {
+            _ if !job.options.factors.is_empty() => Self::Pairs(direct),
+            Method::Direct => Self::Pairs(direct),
+            Method::Neighbors => Self::Pairs(neighbors(job).0),
+            Method::Grid => grid::plan(job, None).map_or(Self::Pairs(direct), Self::Grid),
+            Method::Auto if cost < TRIVIAL_NANOS => Self::Pairs(direct),
+            Method::Auto => grid::plan(job, Some(cost)).map(Self::Grid).unwrap_or_else(|| {
+                let (layout, nanos) = neighbors(job);
+                Self::Pairs(if nanos < cost { layout } else { direct })
+            }),
+        }
+    }
+
+    pub fn method(&self) -> Method {
+        match self {
+            Self::Pairs(Layout { reach: None, .. }) => Method::Direct,
+            Self::Pairs(_) => Method::Neighbors,
+            Self::Grid(_) => Method::Grid,
+        }
+    }
+}
+
+/// The largest block whose tile stays in cache.
+fn widest_block(job: &Job) -> usize {
+    let doubles = match job.sources.dims {
+        _ if is_fused(job.sources, &job.options) => 512,
+        _ if !job.options.factors.is_empty() => 128,
+        _ => 256,
+    };
+    if job.options.single { 2 * doubles } else { doubles }
+}
+
+/// How much longer arithmetic takes than with eight lanes.
+pub fn slowdown(options: &Options) -> f64 {
+    8.0 / options.isa.lanes() as f64
+}
+
+pub fn pair_nanos(sources: Samples, options: &Options) -> f64 {
+    let (dims, weights) = (sources.dims as f64, sources.n_weights as f64);
+    let field = if options.field { 0.04 * dims } else { 0.0 };
+    let kernel = if is_fused(sources, options) { 0.14 } else { 0.2 } + 0.025 * dims;
+    (kernel + weights * (0.03 + field))
+        * slowdown(options)
+        * if options.single { 0.55 } else { 1.0 }
+}
+
+pub fn direct_nanos(job: &Job) -> f64 {
+    let sources = job.sources.len() as f64;
+    let pairs = sources * job.targets.map_or(sources / 2.0, |targets| targets.len() as f64);
+    pairs * pair_nanos(job.sources, &job.options)
+}
+
+/// The distance beyond which all points together add less than the tolerance to a self-pair.
+pub fn reach(job: &Job) -> f64 {
+    // The field's terms are larger than the potential's by up to twice the distance.
+    const FIELD_MARGIN: f64 = 16.0;
+    (FIELD_MARGIN * job.sources.len() as f64 / job.options.tolerance).log2().sqrt()
+}
+
+/// What it costs to put each of `count` points in order.
+pub fn sort_nanos(count: f64, block: usize) -> f64 {
+    SORT_NANOS * (1.0 + (count / block as f64).max(1.0).log2())
+}
+
+/// The best layout for skipping tiles, and its cost.
+fn neighbors(job: &Job) -> (Layout, f64) {
+    let (reach, direct) = (reach(job), direct_nanos(job));
+    let points = (job.sources.len() + job.targets.map_or(0, |targets| targets.len())) as f64;
+    let near = near_shares(job, reach);
+    let estimate = |block: usize| {
+        // Follow `order::sort`: each axis in turn is cut into slabs as thick as the reach.
+        let mut leaves = (job.sources.len().min(job.at().len()) as f64 / block as f64).max(1.0);
+        let mut share = 1.0 + ROW_OVERHEAD / block as f64;
+        for &near in &near {
+            let slabs = leaves.min(2.0 / near);
+            share *= (near + 2.0 / slabs).min(1.0);
+            leaves /= slabs;
+        }
+        let nanos = points * sort_nanos(points, block) + share * direct;
+        (Layout { block, reach: Some(reach) }, nanos)
+    };
+    let candidates = [NARROW_BLOCK, 2 * NARROW_BLOCK, widest_block(job)].map(estimate);
+    candidates
+        .into_iter()
+        .reduce(|best, other| if other.1 < best.1 { other } else { best })
+        .unwrap()
+}
+
+/// For each axis, widest first, the share of sampled pairs within `reach` along it.
+fn near_shares(job: &Job, reach: f64) -> Vec<f64> {
+    let (sources, targets) = (job.sources, job.at());
+    let count = (sources.len().min(targets.len()) / 16).clamp(1, 1024);
+    let rows = spread_sample(targets.len(), count);
+    let pairs: Vec<_> =
+        rows.zip(spread_sample(sources.len(), 2 * count).skip(count / 2 + 1)).collect();
+    let axis = |d: usize| {
+        let gaps = pairs
+            .iter()
+            .map(|&(i, j)| (targets.point(i)[d] - sources.point(j)[d]).abs() * job.frame.scale[d]);
+        let near = gaps.clone().filter(|&gap| gap < reach).count();
+        (range(gaps).1, (near as f64 + 0.1) / (pairs.len() as f64 + 0.1))
+    };
+    let mut axes: Vec<_> = (0..sources.dims).map(axis).collect();
+    axes.sort_by(|a, b| b.0.total_cmp(&a.0));
+    axes.into_iter().map(|(_, near)| near).collect()
+}
