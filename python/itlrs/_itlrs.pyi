@@ -1,0 +1,28 @@
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+__all__ = ["available_threads", "chosen_method", "gauss_sums", "log_sums", "simd_levels"]
+
+_Array: TypeAlias = NDArray[np.float64]
+_Indices: TypeAlias = NDArray[np.uintp]
+# field, method, tolerance, single, factors
+_Settings: TypeAlias = tuple[bool, str, float, bool, tuple[int, ...]]
+# points, width, at, weights, groups, settings
+_Request: TypeAlias = tuple[_Array, _Array, _Array | None, _Array | None, _Indices | None, _Settings]
+
+def simd_levels() -> list[str]: ...
+def available_threads() -> int: ...
+def gauss_sums(request: _Request, threads: int, simd: str) -> tuple[_Array, _Array, float]: ...
+def chosen_method(request: _Request, threads: int, simd: str) -> str: ...
+def log_sums(
+    points: _Array,
+    width: _Array,
+    at: _Array,
+    weights: _Array | None,
+    omit: _Indices | None,
+    pull: _Array | None,
+    threads: int,
+    simd: str,
+) -> tuple[_Array, _Array, _Array]: ...
