@@ -1,2 +1,100 @@
-from itlrs.hardware import runtime, using
-from itlrs.sums import gauss_sums, chosen_method
+"""Information-theoretic learning for Python, on a Rust core."""
+
+from itlrs.hardware import Runtime, runtime, using
+from itlrs.measures.correntropy import centered_correntropy, correntropy, correntropy_coefficient
+from itlrs.measures.curves import Curves, entropy_curves, qmi_curves
+from itlrs.measures.dependence import (
+    class_mutual_information,
+    class_qmi,
+    hsic,
+    mutual_information,
+    normalized_class_qmi,
+    normalized_qmi,
+    qmi,
+)
+from itlrs.measures.differentiable import value_and_grad
+from itlrs.measures.divergence import (
+    conditional_cs_divergence,
+    cross_potential,
+    cs_divergence,
+    ed_divergence,
+    squared_mmd,
+)
+from itlrs.measures.entropy import (
+    information_potential,
+    parzen_density,
+    potential_and_forces,
+    renyi_entropy,
+    sample_potentials,
+)
+from itlrs.measures.kernel_size import kernel_size
+from itlrs.measures.limits import (
+    Limits,
+    compensated_kernel_size,
+    entropy_limits,
+    equivalent_kernel_size,
+    kernel_range,
+    qmi_limit,
+    relative_entropy,
+    relative_qmi,
+    scale_invariant_entropy,
+    translated_entropy,
+)
+from itlrs.measures.matrix import matrix_entropy, matrix_mutual_information
+from itlrs.measures.pairwise import dependence_matrix
+from itlrs.measures.parzen import SaturationWarning
+from itlrs.measures.significance import PermutationResult, independence_test, two_sample_test
+from itlrs.measures.uniformity import integrated_squared_error
+from itlrs.sums import GaussSums, chosen_method, gauss_sums
+
+__all__ = [
+    "Curves",
+    "GaussSums",
+    "Limits",
+    "PermutationResult",
+    "Runtime",
+    "SaturationWarning",
+    "centered_correntropy",
+    "chosen_method",
+    "class_mutual_information",
+    "class_qmi",
+    "compensated_kernel_size",
+    "conditional_cs_divergence",
+    "correntropy",
+    "correntropy_coefficient",
+    "cross_potential",
+    "cs_divergence",
+    "dependence_matrix",
+    "ed_divergence",
+    "entropy_curves",
+    "entropy_limits",
+    "equivalent_kernel_size",
+    "gauss_sums",
+    "hsic",
+    "independence_test",
+    "information_potential",
+    "integrated_squared_error",
+    "kernel_range",
+    "kernel_size",
+    "matrix_entropy",
+    "matrix_mutual_information",
+    "mutual_information",
+    "normalized_class_qmi",
+    "normalized_qmi",
+    "parzen_density",
+    "potential_and_forces",
+    "qmi",
+    "qmi_curves",
+    "qmi_limit",
+    "relative_entropy",
+    "relative_qmi",
+    "renyi_entropy",
+    "runtime",
+    "sample_potentials",
+    "scale_invariant_entropy",
+    "squared_mmd",
+    "translated_entropy",
+    "two_sample_test",
+    "using",
+    "value_and_grad",
+]

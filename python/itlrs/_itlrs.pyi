@@ -10,7 +10,9 @@ _Indices: TypeAlias = NDArray[np.uintp]
 # field, method, tolerance, single, factors
 _Settings: TypeAlias = tuple[bool, str, float, bool, tuple[int, ...]]
 # points, width, at, weights, groups, settings
-_Request: TypeAlias = tuple[_Array, _Array, _Array | None, _Array | None, _Indices | None, _Settings]
+_Request: TypeAlias = tuple[
+    _Array, _Array, _Array | None, _Array | None, _Indices | None, _Settings
+]
 
 def simd_levels() -> list[str]: ...
 def available_threads() -> int: ...

@@ -1,7 +1,7 @@
 """The public edge: whatever users pass becomes clean arrays, or an error that names the cause."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -40,6 +40,19 @@ def as_samples(values: ArrayLike, name: str) -> tuple[Array, bool]:
             "with at least one of each"
         )
     return (array if array.ndim == 2 else array[:, None]), single
+
+
+def as_variables(values: Sequence[ArrayLike]) -> tuple[list[Array], bool]:
+    """Variables of the same samples, and whether all arrived as float32."""
+    if not values:
+        raise TypeError("X is missing; pass at least one array")
+    checked = [as_samples(variable, variable_name(at)) for at, variable in enumerate(values)]
+    require_same("rows", **{variable_name(at): len(table) for at, (table, _) in enumerate(checked)})
+    return [table for table, _ in checked], all(single for _, single in checked)
+
+
+def variable_name(position: int) -> str:
+    return "XY"[position] if position < 2 else f"more[{position - 2}]"
 
 
 def as_shares(weights: ArrayLike | None, n_samples: int, name: str = "weights") -> Array | None:
