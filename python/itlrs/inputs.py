@@ -70,9 +70,9 @@ def as_shares(weights: ArrayLike | None, n_samples: int, name: str = "weights") 
         raise ValueError(f"{_cell(name, place)} is {column[place][0]}; none may be negative")
     if not column.any():
         raise ValueError(f"all {name} are zero; at least one weight must be positive")
-    column = column / column.max()
-    column /= column.sum()
-    return column
+    shares: Array = column / column.max()
+    shares /= shares.sum()
+    return shares
 
 
 def as_sizes(values: ArrayLike, n_features: int, name: str) -> Array:
@@ -158,7 +158,7 @@ def require_same(what: str, **sizes: int) -> None:
         raise ValueError(f"the numbers of {what} must be equal, but {found}")
 
 
-def _as_array(values: ArrayLike, name: str) -> NDArray[Any]:
+def _as_array(values: Any, name: str) -> NDArray[Any]:
     if hasattr(values, "filled") and np.ma.is_masked(values):
         place = _first(np.ma.getmaskarray(values))
         raise ValueError(f"{_cell(name, place)} is masked; drop or fill masked values first")

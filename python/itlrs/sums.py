@@ -173,7 +173,7 @@ def gauss_sums(
 
     overall = take(None)
     own = (None, None, 0.0) if labels is None else take(labels)
-    return GaussSums(*overall[:2], *own[:2], max(overall[2], own[2]))
+    return GaussSums(overall[0], overall[1], own[0], own[1], max(overall[2], own[2]))
 
 
 def chosen_method(

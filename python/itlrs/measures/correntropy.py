@@ -1,4 +1,4 @@
-"""Correntropy: how alike two paired variables are, sample by sample (Santamaría and others, 2006)."""
+"""Correntropy: how alike two variables are, sample by sample (Santamaría and others, 2006)."""
 
 import numpy as np
 from numpy.typing import ArrayLike

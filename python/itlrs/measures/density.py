@@ -117,9 +117,9 @@ def _by_group(rows: NDArray[np.intp], groups: Indices) -> list[NDArray[np.intp]]
 def group_shares(parzen: Parzen, groups: Indices) -> Array:
     """For each sample, the share of its group."""
     codes = groups.view(np.intp)
-    if parzen.shares is None:
-        return (np.bincount(codes) * parzen.share)[codes, None]
-    return np.bincount(codes, parzen.shares[:, 0]).astype(np.float64)[codes, None]
+    totals = np.bincount(codes, None if parzen.shares is None else parzen.shares[:, 0])
+    shares: Array = totals / totals.sum()
+    return shares.take(codes)[:, None]
 
 
 def power_mean(logs: Array, power: float, shares: Array | float) -> tuple[float, Array]:

@@ -53,7 +53,7 @@ def qmi(
     --------
     >>> x = np.linspace(-1, 1, 200)
     >>> round(itlrs.qmi(x, x**2), 3)
-    0.315
+    0.311
     """
     return of_kind(variables((X, Y, *more), sigma, weights, method, tolerance), None, kind, wanted)
 

@@ -113,7 +113,7 @@ def combined(*terms: tuple[float, Gradients]) -> Gradients:
 
 def moved(gradients: Gradients, position: int) -> Gradients:
     """The gradient of a lone argument, if there is one, as that of the one at `position`."""
-    return {position: gradient for gradient in gradients.values()}
+    return dict(zip([position], gradients.values(), strict=False))
 
 
 def split(gradient: Array, tables: Sequence[Array], axis: int) -> Gradients:

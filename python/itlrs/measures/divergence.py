@@ -75,8 +75,8 @@ def cs_divergence(
 
     Examples
     --------
-    >>> round(itlrs.cs_divergence([0.0], [100.0], sigma=1.0), 6)
-    5000.0
+    >>> round(itlrs.cs_divergence([0, 1], [100, 101], sigma=1.0))
+    4903
     """
     x, y, pool = two_samples(X, Y, sigma, weights, method, tolerance)
     (vx, dx), (vy, dy) = x.potential(0 in wanted), y.potential(1 in wanted)

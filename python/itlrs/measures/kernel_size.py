@@ -61,7 +61,7 @@ def kernel_size(
     --------
     >>> x = np.linspace(0, 1, 100)
     >>> itlrs.kernel_size(np.column_stack([x, 1000 * x])).round(2)
-    array([1.4000e-01, 1.3602e+02])
+    array([  0.14, 136.02])
     """
     require_choice(rule, "rule", RULES)
     tables, _ = as_variables(variables)
@@ -78,9 +78,9 @@ def by_rule(
     n_variables = max(sum(bool(spread.varies.any()) for spread in spreads), 1)
     sizes = []
     for rule, table, spread in zip(rules, tables, spreads, strict=True):
-        factor = silverman_factor(spread.count, n_joint)
+        factor = silverman_factor(spread.n_effective, n_joint)
         if rule == "auto":
-            factor = default_factor(spread.count, spread.n_varying, n_joint, n_variables)
+            factor = default_factor(spread.n_effective, spread.n_varying, n_joint, n_variables)
         elif rule != "silverman":
             rows, row_shares = _standardised(table, spread, shares)
             if len(rows) > 1 and rule == "median":

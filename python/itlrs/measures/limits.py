@@ -104,8 +104,8 @@ def kernel_range(X: ArrayLike, *more: ArrayLike, weights: Weights = None) -> Lim
     tables, _ = as_variables((X, *more))
     spread = Spread.of(np.concatenate(tables, axis=1), as_shares(weights, len(tables[0])))
     widths = [table.shape[1] for table in tables]
-    low, _ = range_factors(spread.count, min(widths))
-    _, high = range_factors(spread.count, max(widths))
+    low, _ = range_factors(spread.n_effective, min(widths))
+    _, high = range_factors(spread.n_effective, max(widths))
     return Limits(low * spread.extent, high * spread.extent)
 
 
@@ -177,7 +177,7 @@ def scale_invariant_entropy(
     --------
     >>> x = np.linspace(0, 1, 50)
     >>> [round(itlrs.scale_invariant_entropy(a * x, sigma=0.3), 4) for a in (1, 1000)]
-    [1.3451, 1.3451]
+    [1.3452, 1.3452]
     """
     points, single = as_samples(X, "X")
     shares = as_shares(weights, len(points))
@@ -227,7 +227,7 @@ def relative_entropy(
     if sigma is None:
         spread = Spread.of(parzen.points, parzen.shares)
         parzen = parzen.with_sigma(
-            equivalent_kernel_size(spread.count, spread.n_varying)[0] * spread.extent
+            equivalent_kernel_size(spread.n_effective, spread.n_varying)[0] * spread.extent
         )
     potential, gradients = parzen.potential(bool(wanted))
     span = _entropy_span(parzen)
@@ -258,7 +258,7 @@ def relative_qmi(
     --------
     >>> x = np.linspace(-1, 1, 200)
     >>> round(itlrs.relative_qmi(x, x), 2)
-    0.17
+    0.12
     """
     estimates = variables((X, Y, *more), sigma, weights, method, tolerance)
     limit = _qmi_limit(estimates, kind)

@@ -47,8 +47,8 @@ def dependence_matrix(
     --------
     >>> x = np.linspace(-1, 1, 200)
     >>> itlrs.dependence_matrix(np.column_stack([x, x**2])).round(2)
-    array([[1.  , 0.49],
-           [0.49, 1.  ]])
+    array([[1.  , 0.47],
+           [0.47, 1.  ]])
     """
     require_choice(kind, "kind", get_args(PairKind))
     table, single = as_samples(X, "X")

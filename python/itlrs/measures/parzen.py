@@ -155,7 +155,9 @@ class Parzen:
         name, self.name = self.name, None
         if not name or not (spread := Spread.of(self.points, self.shares)).varies.any():
             return
-        default = spread.sigma(default_factor(spread.count, spread.n_varying, spread.n_varying))
+        default = spread.sigma(
+            default_factor(spread.n_effective, spread.n_varying, spread.n_varying)
+        )
         size = math.hypot(*default[spread.varies]) / math.sqrt(spread.n_varying)
         low, high = (size * multiple for multiple in USEFUL_RANGE)
         effect = "almost no two samples interact" if fault == "small" else "all samples look alike"

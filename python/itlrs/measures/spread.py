@@ -21,7 +21,7 @@ class Spread(NamedTuple):
     #: ``(n_features, n_samples with weight)``.
     inliers: NDArray[np.bool_]
     #: Kish's effective number of samples, and at least 2.
-    count: float
+    n_effective: float
 
     @classmethod
     def of(cls, points: Array, shares: Array | None = None) -> "Spread":

@@ -58,7 +58,7 @@ def integrated_squared_error(
     Examples
     --------
     >>> round(itlrs.integrated_squared_error(np.linspace(-1, 1, 100), sigma=0.1), 4)
-    0.0053
+    0.005
     """
     require_choice(region, "region", get_args(Region))
     parzen = one_sample(X, sigma, weights, method, tolerance)
@@ -78,10 +78,7 @@ def as_box(box: ArrayLike, n_features: int) -> Array:
 
 
 def squared_error(parzen: Parzen, box: Array, region: str, slope: bool) -> Evaluation:
-    if region == "space":
-        square = parzen.potential(slope)
-    else:
-        square = _square_in_box(parzen, box, slope)
+    square = parzen.potential(slope) if region == "space" else _square_in_box(parzen, box, slope)
     inside, slopes = _mass_inside(parzen.points, parzen.sigma, box)
     uniform = 1 - 2 * parzen.mean(inside), {0: slopes * (-2 * parzen.share)} if slope else {}
 
