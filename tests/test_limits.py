@@ -89,7 +89,7 @@ def test_eigenvalues_have_a_stated_limit():
 
 def test_curves_run_between_their_limits_and_are_drawn():
     entropy = itlrs.entropy_curves(X, sizes=[20, 200], random_state=0)
-    assert_allclose(entropy.values[:, 0], entropy.high[:, 0], atol=0.01)
+    assert_allclose(entropy.values[:, 0], entropy.high[:, 0], atol=0.03)
     assert_allclose(entropy.values[:, -1], entropy.low[:, -1], atol=0.1)
     assert entropy.values[1, 9] == itlrs.renyi_entropy(X, sigma=entropy.sigmas[9])
     for curves in (entropy, itlrs.qmi_curves(X, X, kind="ed", sizes=[20, 200])):

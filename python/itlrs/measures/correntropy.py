@@ -45,12 +45,7 @@ def correntropy(
     0.3859
     """
     x, y, pool = _paired(X, Y, sigma, weights, method, tolerance)
-    evaluation = matched(x, y)
-    if pool.name and evaluation[0] < SATURATED / len(x.points):
-        pool.warn("small")
-    elif pool.name and evaluation[0] > 1 - SATURATED and pool.shortfall() < SATURATED:
-        pool.warn("large")
-    return scaled(evaluation, x.log_height)
+    return scaled(_checked(x, y, pool), x.log_height)
 
 
 @measure("X", "Y")
@@ -74,8 +69,8 @@ def centered_correntropy(
     >>> round(itlrs.centered_correntropy([0.0, 1.0], [0.0, 1.0], sigma=0.5), 4)
     0.1783
     """
-    x, y = _keeping_digits(*_paired(X, Y, sigma, weights, method, tolerance))
-    return scaled(_centered(x, y, wanted), x.log_height)
+    x, y, pool = _keeping_digits(*_paired(X, Y, sigma, weights, method, tolerance))
+    return scaled(_centered(x, y, pool, wanted), x.log_height)
 
 
 @measure("X", "Y")
@@ -101,13 +96,13 @@ def correntropy_coefficient(
     >>> round(itlrs.correntropy_coefficient(x, -x, sigma=10.0), 2)
     -1.0
     """
-    x, y = _keeping_digits(*_paired(X, Y, sigma, weights, method, tolerance))
+    x, y, pool = _keeping_digits(*_paired(X, Y, sigma, weights, method, tolerance))
     norms = []
     for at, variable in enumerate((x, y)):
         potential, gradients = variable.potential(at in wanted)
         norm = 0.0 if variable.is_constant else (0 if variable.factors else 1) - potential
         norms.append((norm, combined((-1.0, moved(gradients, at)))))
-    return cosine(_centered(x, y, wanted), *norms)
+    return cosine(_centered(x, y, pool, wanted), *norms)
 
 
 def matched(x: Parzen, y: Parzen) -> Evaluation:
@@ -132,14 +127,22 @@ def _paired(
     return two_samples(X, Y, sigma, None if weights is None else (weights,) * 2, method, tolerance)
 
 
-def _keeping_digits(x: Parzen, y: Parzen, pool: Parzen) -> tuple[Parzen, Parzen]:
-    """The two under the kernel ``k - 1`` if it is wide. Centring takes any constant off again."""
-    shortfall = pool.shortfall()
-    if shortfall < SATURATED:
+def _checked(x: Parzen, y: Parzen, pool: Parzen) -> Evaluation:
+    """`matched`, with a warning if the given kernel size saturates it."""
+    value, gradients = matched(x, y)
+    mean = value + bool(x.factors)
+    if pool.name and mean < SATURATED * x.own_share:
+        pool.warn("small")
+    elif pool.name and mean > 1 - SATURATED and pool.shortfall() < SATURATED:
         pool.warn("large")
-    return (x.minus_one(), y.minus_one()) if pool.cancels(shortfall) else (x, y)
+    return value, gradients
 
 
-def _centered(x: Parzen, y: Parzen, wanted: Wanted) -> Evaluation:
-    (same, same_gradients), ((cross, cross_gradients), _) = matched(x, y), overlap(x, y, wanted)
-    return same - cross, combined((1.0, same_gradients), (-1.0, cross_gradients))
+def _keeping_digits(x: Parzen, y: Parzen, pool: Parzen) -> tuple[Parzen, Parzen, Parzen]:
+    """The two under the kernel ``k - 1`` if it is wide. Centring takes any constant off again."""
+    return (x.minus_one(), y.minus_one(), pool) if pool.cancels(pool.shortfall()) else (x, y, pool)
+
+
+def _centered(x: Parzen, y: Parzen, pool: Parzen, wanted: Wanted) -> Evaluation:
+    same, (cross, _) = _checked(x, y, pool), overlap(x, y, wanted)
+    return same[0] - cross[0], combined((1.0, same[1]), (-1.0, cross[1]))

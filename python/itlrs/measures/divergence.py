@@ -51,7 +51,8 @@ def cross_potential(
     >>> round(itlrs.cross_potential([0.0], [0.0, 1.0], sigma=0.5), 4)
     0.3859
     """
-    x, y, _ = two_samples(X, Y, sigma, weights, method, tolerance)
+    x, y, pool = two_samples(X, Y, sigma, weights, method, tolerance)
+    pool.probe()
     log, gradients = log_overlap(x, y, wanted)
     return scaled((1.0, gradients), log + x.log_height)
 
@@ -242,7 +243,7 @@ def discrepancy(x: Parzen, y: Parzen, pool: Parzen, slope: bool) -> Evaluation:
             # The shares sum to 0, so a constant taken off the kernel changes nothing.
             value, gradients = signed.minus_one().potential(slope)
     if pool.name and abs(value / signed.own_share - 1) < SATURATED:
-        pool.own_means()  # they warn if it is self-pairs alone that gave this value
+        pool.probe()  # self-pairs alone would give this value
     return max(value, 0.0), split(gradients[0], [x.points, y.points], axis=0) if slope else {}
 
 

@@ -191,6 +191,7 @@ def parzen_density(
     require_same("columns", X=len(parzen.sigma), at=targets.shape[1])
     if not single:
         parzen.solver = Solver.checked(method, tolerance, False)
+    parzen.probe()
     parzen = parzen.with_sigma(parzen.sigma / SQRT_2)
     density = Density(parzen, 1 in wanted, at=targets)
     values, pull, log_factor = _reported(density, parzen, log)

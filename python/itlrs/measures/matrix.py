@@ -122,8 +122,7 @@ def _by_eigenvalues(parzen: Parzen, alpha: float, slope: bool) -> Evaluation:
             f"alpha={alpha:g} needs eigenvalues, for at most {MAX_SAMPLES:,} samples, but there "
             f"are {n:,}; use alpha=2 or fewer samples"
         )
-    if parzen.name:
-        parzen.own_means()  # they warn of saturation
+    parzen.probe()
     # Smooth kernels have few eigenvalues that count. A pivoted Cholesky factor stops at those.
     kernel = gram(parzen)
     triangle, pivots, rank, _ = lapack.dpstrf(

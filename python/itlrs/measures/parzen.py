@@ -19,6 +19,8 @@ SQRT_2 = math.sqrt(2)
 LOG_SQRT_4_PI = math.log(4 * math.pi) / 2
 #: A kernel saturates when the data moves its mean by less than this share from either limit.
 SATURATED = 1e-3
+#: How many samples stand for all when saturation is only probed.
+PROBES = 32
 #: The multiples of the default kernel size that a warning suggests.
 USEFUL_RANGE = (0.7, 3.0)
 #: A difference of means that is this small a part of them is taken with the kernel ``k - 1``.
@@ -150,6 +152,14 @@ class Parzen:
             self.warn("small")
         elif between + own > 1 - SATURATED:
             self.warn("large")
+
+    def probe(self) -> None:
+        """`check` from a few samples, for a measure that has no use for all `own_means`."""
+        if self.name:
+            rows = slice(None, None, -(-len(self.points) // PROBES))
+            means = self.means(at=self.points[rows].copy()).value
+            own = self.share if self.shares is None else self.shares[rows]
+            self.check(float((means - own).mean()), self.own_share)
 
     def warn(self, fault: str) -> None:
         name, self.name = self.name, None

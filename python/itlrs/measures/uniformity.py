@@ -103,8 +103,7 @@ def _mass_inside(centres: Array, deviation: Array, box: Array) -> tuple[Array, A
 def _square_in_box(parzen: Parzen, box: Array, slope: bool) -> Evaluation:
     """The squared density's integral over the box, in units of the pair kernel's height."""
     (n, n_features), reach = parzen.points.shape, REACH * parzen.sigma
-    if parzen.name:
-        parzen.own_means()  # they warn of saturation
+    parzen.probe()
     low = np.maximum(box[0], parzen.points.min(axis=0) - reach)
     high = np.minimum(box[1], parzen.points.max(axis=0) + reach)
     panels = np.ceil((high - low) / parzen.sigma / PANEL_SIZES)
