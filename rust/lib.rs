@@ -11,6 +11,7 @@ mod frame;
 mod grid;
 mod groups;
 mod log_sums;
+mod matmul;
 mod order;
 mod pairs;
 mod plan;

@@ -54,8 +54,7 @@ impl Plan {
 fn widest_block(job: &Job) -> usize {
     let doubles = match job.sources.dims {
         _ if is_fused(job.sources, &job.options) => 512,
-        _ if !job.options.factors.is_empty() => 128,
-        _ => 256,
+        _ => 128,
     };
     if job.options.single { 2 * doubles } else { doubles }
 }

@@ -75,6 +75,8 @@ macro_rules! dispatch {
 }
 
 /// Compiles `$body` with the instruction set of the token `$simd`.
+///
+/// It becomes a function of its own, so lane and loop counts are constants only if named inside it.
 macro_rules! vectorize {
     ($simd:expr, $body:expr) => {
         $simd.vectorize(

@@ -6,6 +6,7 @@
 #[cfg(target_arch = "x86_64")]
 mod tabled;
 
+use std::ops::{AddAssign, Mul};
 use std::{f32, f64};
 
 use fearless_simd::prelude::*;
@@ -28,12 +29,15 @@ const FINE_SERIES: [f64; 12] = [
     2.572_932_417_736_230_5e-11,
 ];
 
-pub trait Real: SimdFloatElement + Send + Sync + 'static {
+pub trait Real: SimdFloatElement + Mul<Output = Self> + AddAssign + Send + Sync + 'static {
     /// From here on the kernel is 0. That is early enough that no product with it is subnormal,
     /// which some processors are very slow at.
     const CUTOFF: Self;
     /// A coordinate so far from all real ones that its kernel is 0, for padding.
     const FAR: Self;
+    /// Up to this squared norm, a distance from dot products keeps the kernel within 2e-13, or
+    /// 3e-6 for `f32`.
+    const CENTRAL: Self;
     /// `q` for `|r| ≤ 1/2`.
     const SERIES: &'static [Self];
     const MANTISSA_BITS: u32;
@@ -45,10 +49,11 @@ pub trait Real: SimdFloatElement + Send + Sync + 'static {
 }
 
 macro_rules! real {
-    ($float:ident, cutoff: $cutoff:expr, far: $far:expr, series: $series:expr) => {
+    ($float:ident, cutoff: $cutoff:expr, far: $far:expr, central: $central:expr, series: $series:expr) => {
         impl Real for $float {
             const CUTOFF: Self = $cutoff;
             const FAR: Self = $far;
+            const CENTRAL: Self = $central;
             const SERIES: &'static [Self] = &$series;
             const MANTISSA_BITS: u32 = Self::MANTISSA_DIGITS - 1;
 
@@ -75,12 +80,12 @@ macro_rules! real {
     };
 }
 
-real!(f64, cutoff: 960.0, far: 1e301, series: [
+real!(f64, cutoff: 960.0, far: 1e301, central: 200.0, series: [
     -f64::consts::LN_2, 0.240_226_506_958_129_9, -0.055_504_108_664_760_424,
     0.009_618_129_159_402_558, -0.001_333_355_817_904_311_2, 0.000_154_034_558_524_538_38,
     -1.525_268_684_626_772e-5, 1.325_522_487_866_881_7e-6, -1.020_312_106_339_172_9e-7,
 ]);
-real!(f32, cutoff: 100.0, far: 1e38, series: [
+real!(f32, cutoff: 100.0, far: 1e38, central: 12.0, series: [
     -f32::consts::LN_2, 0.240_223_5, -0.055_503_81, 0.009_666_368, -0.001_338_130_2,
 ]);
 

@@ -20,6 +20,8 @@ pub const PATCH: usize = 2 * BLOCK;
 pub const WINDOW: usize = 32;
 /// The most terms of a polynomial, and the stride of all rows of terms.
 pub const MAX_TERMS: usize = 16;
+/// The vectors across a matrix product's register block: the most that a row of terms fills.
+pub const VECTORS: usize = 2;
 
 /// The first node of the window of a tile's `cell`. Two cells share one, which keeps it aligned.
 pub const fn window_start(cell: usize) -> usize {

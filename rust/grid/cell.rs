@@ -5,9 +5,9 @@
 
 use fearless_simd::prelude::*;
 
-use super::basis::{CELL, MAX_TERMS};
+use super::basis::{CELL, MAX_TERMS, VECTORS};
 use super::census::Run;
-use super::matmul::{VECTORS, matmul};
+use crate::matmul::matmul;
 use crate::problem::Job;
 use crate::simd::{Aligned, Vector, filled, lanes, load, splat, store, vectorize};
 
@@ -64,15 +64,15 @@ impl<S: Simd, const M: usize> Cells<'_, S, M> {
     /// times the weighted powers of the others, power by power.
     #[inline(never)]
     pub fn moments(&self, cell: usize, weight: usize, moments: &mut [f64], scratch: &mut [f64]) {
-        let (simd, terms, lanes) = (self.simd, self.terms, lanes::<S, f64>());
+        let (simd, terms) = (self.simd, self.terms);
         let (centre, samples) = (self.run.centre_of(cell), self.run.samples);
         let room = scratch.len() / (2 * MAX_TERMS + 1);
         let (first_axis, scratch) = scratch.split_at_mut(room);
         let (leading, last) = scratch.split_at_mut(room * MAX_TERMS);
-        let rows = if M == 1 { 1 } else { terms };
         vectorize!(
             simd,
             for batch in self.run.members_of(cell, 1).chunks(room) {
+                let (lanes, rows) = (lanes::<S, f64>(), if M == 1 { 1 } else { terms });
                 if self.job.runner.stopped() {
                     return;
                 }
@@ -110,7 +110,7 @@ impl<S: Simd, const M: usize> Cells<'_, S, M> {
                         }
                     }
                     let sizes = (rows, batch.len(), self.padded_terms());
-                    matmul::<S, true>(
+                    matmul::<S, f64, VECTORS, true>(
                         simd,
                         sizes,
                         (leading, room),

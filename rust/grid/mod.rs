@@ -14,7 +14,6 @@ mod cell;
 mod census;
 mod cost;
 mod lattice;
-mod matmul;
 mod patch;
 
 use basis::{Basis, PATCH};

@@ -5,10 +5,10 @@
 
 use fearless_simd::Simd;
 
-use super::basis::{Basis, MAX_TERMS, PATCH, SIDE, WINDOW, window_start};
+use super::basis::{Basis, MAX_TERMS, PATCH, SIDE, VECTORS, WINDOW, window_start};
 use super::cell::{Cells, Value};
 use super::census::Run;
-use super::matmul::matmul;
+use crate::matmul::matmul;
 use crate::problem::Job;
 use crate::simd::{Aligned, filled};
 
@@ -77,7 +77,7 @@ impl<'a, S: Simd, const M: usize> Transform<'a, S, M> {
             let out = &mut out[window_start(place) * inner..];
             if inner == 1 {
                 let taps = (&self.basis.by_term[place % 2][..], WINDOW);
-                matmul::<S, true>(
+                matmul::<S, f64, VECTORS, true>(
                     self.simd,
                     (outer, terms, WINDOW),
                     (child, MAX_TERMS),
@@ -89,7 +89,7 @@ impl<'a, S: Simd, const M: usize> Transform<'a, S, M> {
             for i in 0..outer {
                 let taps = (&self.basis.by_node[place % 2][..], MAX_TERMS);
                 let (child, out) = (&child[i * terms * inner..], &mut out[i * PATCH * inner..]);
-                matmul::<S, true>(
+                matmul::<S, f64, VECTORS, true>(
                     self.simd,
                     (WINDOW, terms, inner),
                     taps,
@@ -114,7 +114,7 @@ impl<'a, S: Simd, const M: usize> Transform<'a, S, M> {
             let nodes = &nodes[window_start(place) * inner..];
             if inner == 1 {
                 let taps = (&self.basis.by_node[place % 2][..], MAX_TERMS);
-                matmul::<S, false>(
+                matmul::<S, f64, VECTORS, false>(
                     self.simd,
                     (outer, WINDOW, self.cells.padded_terms()),
                     (nodes, PATCH),
@@ -126,7 +126,7 @@ impl<'a, S: Simd, const M: usize> Transform<'a, S, M> {
                     let taps = (&self.basis.by_term[place % 2][..], WINDOW);
                     let (nodes, child) =
                         (&nodes[i * PATCH * inner..], &mut child[i * terms * inner..]);
-                    matmul::<S, false>(
+                    matmul::<S, f64, VECTORS, false>(
                         self.simd,
                         (terms, WINDOW, inner),
                         taps,

@@ -1,6 +1,6 @@
 //! Points packed for the tile kernel: in blocks, one contiguous plane per column.
 
-use super::Layout;
+use super::{Layout, is_fused};
 use crate::exp2::Real;
 use crate::order::{self, Boxes};
 use crate::pool::map;
@@ -18,6 +18,9 @@ pub struct Block<T> {
     pub stride: usize,
     /// The coordinates' planes, then the weights'.
     planes: Aligned<T>,
+    /// Each point's squared distance from the centre, if tiles are taken through panels.
+    pub norms: Vec<T>,
+    is_central: bool,
 }
 
 impl<T: Real> Block<T> {
@@ -41,7 +44,20 @@ impl<T: Real> Block<T> {
             }
             plane[len..].fill(T::default());
         }
-        Self { len, stride, planes }
+        let mut norms = Vec::new();
+        if !is_fused(job.sources, &job.options) {
+            norms.resize(stride, T::default());
+            for plane in planes.chunks_exact(stride).take(dims) {
+                norms.iter_mut().zip(&plane[..len]).for_each(|(norm, &x)| *norm += x * x);
+            }
+        }
+        let is_central = norms.iter().all(|norm| norm.widen() <= T::CENTRAL.widen());
+        Self { len, stride, planes, norms, is_central }
+    }
+
+    /// Whether all points are so near the centre that dot products give accurate distances.
+    pub fn is_central(&self) -> bool {
+        self.is_central
     }
 
     /// The planes from `first` on.

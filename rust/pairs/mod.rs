@@ -1,10 +1,12 @@
 //! Sums pair by pair, in tiles that fit the cache.
 //!
 //! A [`Cloud`] packs points into blocks. `schedule` walks over pairs of blocks, `tile` adds one
-//! pair's sums, and `sweep` is the loop inside it.
+//! pair's sums: in one `sweep` for few dimensions, and otherwise as a `panel` of kernel values
+//! and its `product` with the points.
 
 mod cloud;
 mod panel;
+mod product;
 mod schedule;
 mod sweep;
 mod tile;

@@ -1,62 +1,110 @@
-//! A tile's kernel values written out, for sweeps that cannot compute their own.
+//! A tile's kernel values written out, with the columns' stride.
 
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
 use super::cloud::Block;
-use super::sweep::{MAX_ROWS, rows_at_once};
 use crate::exp2::{Real, decay_minus_one};
-use crate::simd::{lanes, load, splat, store, vectorize};
+use crate::simd::{lanes, load, roomy, splat, store, vectorize};
 
-/// Column vectors per register block.
-const VECTORS: usize = 4;
+/// A panel has room for a whole multiple of this many rows: the lanes of the widest vector.
+pub const ROW_GRAIN: usize = 16;
+const HEIGHT: usize = 4;
+const MAX_VECTORS: usize = 4;
 
-/// Writes the kernel over `dims`, or the kernel `MINUS_ONE`, with the columns' stride.
-///
-/// On the `diagonal`, entries well below it are left as they were.
+/// How a panel's values come about. A const generic cannot be an enum.
+pub type Form = u8;
+/// The kernel, from differences.
+pub const GAPS: Form = 0;
+/// The kernel, from norms and dot products. That saves a subtraction for each dimension, but
+/// loses digits with the square of the distance from the centre: see `Block::is_central`.
+pub const DOTS: Form = 1;
+/// The kernel less 1, from differences.
+pub const MINUS_ONE: Form = 2;
+
+/// Writes the kernel over `dims`. With `DOTS` those must be all of them.
 #[inline(never)]
 #[expect(
     clippy::needless_range_loop,
     reason = "counted loops over small arrays unroll into registers"
 )]
-pub fn fill<S: Simd, T: Real, const MINUS_ONE: bool>(
+pub fn fill<S: Simd, T: Real, const FORM: Form>(
     simd: S,
     (rows, columns): (&Block<T>, &Block<T>),
-    diagonal: bool,
     dims: Range<usize>,
     panel: &mut [T],
 ) {
-    let (lanes, height) = (lanes::<S, T>(), rows_at_once::<S>());
-    let width = VECTORS * lanes;
-    let row_planes = &rows.planes(dims.start)[..dims.len() * rows.stride];
-    let column_planes = columns.planes(dims.start);
+    let row_planes = rows.planes(dims.start).chunks_exact(rows.stride).take(dims.len());
+    let column_planes = columns.planes(dims.start).chunks_exact(columns.stride);
     vectorize!(simd, {
+        let (lanes, vectors) = (lanes::<S, T>(), if roomy::<S>() { MAX_VECTORS } else { 2 });
+        let width = vectors * lanes;
         for left in (0..columns.len).step_by(width) {
-            let bottom = if diagonal { rows.len.min(left + width) } else { rows.len };
-            for top in (0..bottom).step_by(height) {
-                let mut squares = [[splat(simd, T::default()); VECTORS]; MAX_ROWS];
-                for d in 0..dims.len() {
-                    let row = &row_planes[d * rows.stride + top..][..height];
-                    let column = &column_planes[d * columns.stride + left..][..width];
-                    for r in 0..height {
-                        for v in 0..VECTORS {
-                            let gap = splat(simd, row[r]) - load(simd, column, v * lanes);
-                            squares[r][v] = gap.mul_add(gap, squares[r][v]);
+            for top in (0..rows.len).step_by(HEIGHT) {
+                let mut sums = [[splat(simd, T::default()); MAX_VECTORS]; HEIGHT];
+                for (row, column) in row_planes.clone().zip(column_planes.clone()) {
+                    let (row, column) = (&row[top..][..HEIGHT], &column[left..][..width]);
+                    for r in 0..HEIGHT {
+                        for v in 0..vectors {
+                            let (a, b) = (splat(simd, row[r]), load(simd, column, v * lanes));
+                            let (a, b) = if FORM == DOTS { (a, b) } else { (a - b, a - b) };
+                            sums[r][v] = a.mul_add(b, sums[r][v]);
                         }
                     }
                 }
-                for r in 0..height {
+                for r in 0..HEIGHT {
                     let out = &mut panel[(top + r) * columns.stride + left..][..width];
-                    for v in 0..VECTORS {
-                        let square = squares[r][v];
-                        let k = if MINUS_ONE {
+                    for v in 0..vectors {
+                        let mut square = sums[r][v];
+                        if FORM == DOTS {
+                            let norms = splat(simd, rows.norms[top + r])
+                                + load(simd, &columns.norms, left + v * lanes);
+                            square = square.mul_add(splat(simd, T::narrow(-2.0)), norms);
+                        }
+                        let k = if FORM == MINUS_ONE {
                             decay_minus_one::<S, T>(simd, square)
                         } else {
                             T::decay(simd, square)
                         };
                         store::<S, T>(k, out, v * lanes);
                     }
+                }
+            }
+        }
+    })
+}
+
+/// Writes `panel` to `out` with rows and columns exchanged.
+#[inline(never)]
+#[expect(
+    clippy::needless_range_loop,
+    reason = "counted loops over small arrays unroll into registers"
+)]
+pub fn transpose<S: Simd, T: Real>(
+    simd: S,
+    (rows, columns): (&Block<T>, &Block<T>),
+    panel: &[T],
+    out: &mut [T],
+) {
+    vectorize!(simd, {
+        let lanes = lanes::<S, T>();
+        for top in (0..rows.len).step_by(lanes) {
+            for left in (0..columns.len).step_by(lanes) {
+                let mut square = [splat(simd, T::default()); ROW_GRAIN];
+                for r in 0..lanes {
+                    square[r] = load(simd, panel, (top + r) * columns.stride + left);
+                }
+                // As many perfect shuffles as an index has bits turn a square over.
+                for _ in 0..lanes.ilog2() {
+                    let before = square;
+                    for r in 0..lanes / 2 {
+                        (square[2 * r], square[2 * r + 1]) =
+                            before[r].interleave(before[r + lanes / 2]);
+                    }
+                }
+                for r in 0..lanes {
+                    store::<S, T>(square[r], out, (left + r) * rows.stride + top);
                 }
             }
         }

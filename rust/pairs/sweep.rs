@@ -1,7 +1,4 @@
-//! The pair loop: a few rows held in registers against a stream of column vectors.
-//!
-//! Differences are taken before anything is squared or summed. The matrix-product form would
-//! save the subtraction, but loses digits with the square of the distance from the centre.
+//! The pair loop for few dimensions: rows held in registers against a stream of column vectors.
 
 use fearless_simd::prelude::*;
 
@@ -11,9 +8,9 @@ use crate::simd::{Vector, lanes, load, roomy, splat, store, vectorize};
 
 /// The most dimensions that one sweep holds in registers.
 pub const MAX_DIMS: usize = 4;
-pub const MAX_ROWS: usize = 4;
+const MAX_ROWS: usize = 4;
 
-pub const fn rows_at_once<S: Simd>() -> usize {
+const fn rows_at_once<S: Simd>() -> usize {
     if roomy::<S>() { MAX_ROWS } else { MAX_ROWS / 2 }
 }
 
@@ -25,74 +22,50 @@ pub const BOTH_WEIGHTED: Sides = 1;
 /// The row only.
 pub const ROWS: Sides = 2;
 
-/// One pass over a tile, for one weight and a few consecutive dimensions.
+/// One pass over a tile whose points have one weight each.
 pub struct Sweep<'a, T> {
     pub rows: &'a Block<T>,
     pub columns: &'a Block<T>,
     /// Whether rows and columns are one block, of which only the upper triangle counts.
     pub diagonal: bool,
-    pub first_dim: usize,
-    pub weight_plane: usize,
-    /// The kernel's values, with the columns' stride, unless the sweep computes its own.
-    pub panel: &'a [T],
-    /// The planes that this sweep adds to: the potential's if it has one, then the field's.
+    /// The planes that this sweep adds to: the potential's, then the field's.
     pub row_sums: &'a mut [f64],
     pub column_sums: &'a mut [T],
 }
 
-/// Adds the `POTENTIAL`, and the `FIELD` in `D` dimensions.
-///
-/// A `FUSED` sweep computes the kernel from those dimensions. Any other reads it from the panel.
+/// Adds the potential, and the `FIELD`, of points in `D` dimensions.
 #[inline(never)]
-pub fn sweep<
-    S: Simd,
-    T: Real,
-    const D: usize,
-    const FUSED: bool,
-    const POTENTIAL: bool,
-    const FIELD: bool,
-    const SIDES: Sides,
->(
+pub fn sweep<S: Simd, T: Real, const D: usize, const FIELD: bool, const SIDES: Sides>(
     simd: S,
     sweep: Sweep<T>,
 ) {
-    let Sweep { rows, columns, diagonal, first_dim, weight_plane, panel, row_sums, column_sums } =
-        sweep;
-    let (lanes, height) = (lanes::<S, T>(), rows_at_once::<S>());
+    let Sweep { rows, columns, diagonal, row_sums, column_sums } = sweep;
     vectorize!(simd, {
+        let (lanes, height) = (lanes::<S, T>(), rows_at_once::<S>());
         let len = columns.len.next_multiple_of(lanes);
         let mut sums = column_sums.chunks_exact_mut(columns.stride);
         let mut stream = Stream::<T, D> {
-            coords: std::array::from_fn(|d| &columns.planes(first_dim + d)[..len]),
-            weights: &columns.planes(weight_plane)[..len],
-            kernel: [&[]; MAX_ROWS],
-            potential: if POTENTIAL { &mut sums.next().unwrap()[..len] } else { &mut [] },
-            field: std::array::from_fn(|_| &mut sums.next().unwrap()[..len]),
+            coords: std::array::from_fn(|d| &columns.planes(d)[..len]),
+            weights: &columns.planes(D)[..len],
+            potential: &mut sums.next().unwrap()[..len],
+            field: std::array::from_fn(|_| {
+                if FIELD { &mut sums.next().unwrap()[..len] } else { &mut [] }
+            }),
         };
         for top in (0..rows.len).step_by(height) {
-            let mut held = Held::<S, T, D>::new(simd, rows, top, first_dim, weight_plane);
-            if !FUSED {
-                for r in 0..height {
-                    stream.kernel[r] = &panel[(top + r) * columns.stride..][..len];
-                }
-            }
+            let mut held = Held::<S, T, D>::new(simd, rows, top);
             let mut vector = 0;
             if SIDES != ROWS && diagonal {
                 vector = top / lanes;
                 while vector * lanes < top + height && vector < len / lanes {
-                    held.add::<FUSED, POTENTIAL, FIELD, SIDES>(
-                        simd,
-                        &mut stream,
-                        vector * lanes,
-                        Some(top),
-                    );
+                    held.add::<FIELD, SIDES>(simd, &mut stream, vector * lanes, Some(top));
                     vector += 1;
                 }
             }
             for vector in vector..len / lanes {
-                held.add::<FUSED, POTENTIAL, FIELD, SIDES>(simd, &mut stream, vector * lanes, None);
+                held.add::<FIELD, SIDES>(simd, &mut stream, vector * lanes, None);
             }
-            held.finish::<POTENTIAL, FIELD>(&mut row_sums[top..], rows.stride);
+            held.finish::<FIELD>(&mut row_sums[top..], rows.stride);
         }
     })
 }
@@ -101,7 +74,6 @@ pub fn sweep<
 struct Stream<'a, T, const D: usize> {
     coords: [&'a [T]; D],
     weights: &'a [T],
-    kernel: [&'a [T]; MAX_ROWS],
     potential: &'a mut [T],
     field: [&'a mut [T]; D],
 }
@@ -120,14 +92,14 @@ struct Held<S: Simd, T: Real, const D: usize> {
 )]
 impl<S: Simd, T: Real, const D: usize> Held<S, T, D> {
     #[inline(always)]
-    fn new(simd: S, rows: &Block<T>, top: usize, first_dim: usize, weight_plane: usize) -> Self {
+    fn new(simd: S, rows: &Block<T>, top: usize) -> Self {
         let zero = splat(simd, T::default());
         let (column, table) = ([zero; MAX_ROWS], [[zero; D]; MAX_ROWS]);
         let mut held = Self { coords: table, weights: column, potential: column, field: table };
         for r in 0..rows_at_once::<S>() {
-            held.weights[r] = splat(simd, rows.planes(weight_plane)[top + r]);
+            held.weights[r] = splat(simd, rows.planes(D)[top + r]);
             for d in 0..D {
-                held.coords[r][d] = splat(simd, rows.planes(first_dim + d)[top + r]);
+                held.coords[r][d] = splat(simd, rows.planes(d)[top + r]);
             }
         }
         held
@@ -135,7 +107,7 @@ impl<S: Simd, T: Real, const D: usize> Held<S, T, D> {
 
     /// Adds the pairs with the vector of columns at `j`; given the `top` row, only those above the diagonal.
     #[inline(always)]
-    fn add<const FUSED: bool, const POTENTIAL: bool, const FIELD: bool, const SIDES: Sides>(
+    fn add<const FIELD: bool, const SIDES: Sides>(
         &mut self,
         simd: S,
         stream: &mut Stream<T, D>,
@@ -151,22 +123,18 @@ impl<S: Simd, T: Real, const D: usize> Held<S, T, D> {
             }
         }
         let weight = load(simd, stream.weights, j);
-        let mut potential = if POTENTIAL { load(simd, stream.potential, j) } else { zero };
+        let mut potential = load(simd, stream.potential, j);
 
         for r in 0..rows_at_once::<S>() {
             let mut gap = coords;
             for d in 0..D {
                 gap[d] = self.coords[r][d] - coords[d];
             }
-            let mut k = if FUSED {
-                let mut square = gap[0] * gap[0];
-                for d in 1..D {
-                    square = gap[d].mul_add(gap[d], square);
-                }
-                T::decay(simd, square)
-            } else {
-                load(simd, stream.kernel[r], j)
-            };
+            let mut square = gap[0] * gap[0];
+            for d in 1..D {
+                square = gap[d].mul_add(gap[d], square);
+            }
+            let mut k = T::decay(simd, square);
             if let Some(top) = top {
                 let lane = Vector::<S, T>::from_fn(simd, |lane| T::narrow(lane as f64));
                 let own = T::narrow((top + r) as f64 - j as f64);
@@ -182,7 +150,7 @@ impl<S: Simd, T: Real, const D: usize> Held<S, T, D> {
             }
         }
 
-        if SIDES != ROWS && POTENTIAL {
+        if SIDES != ROWS {
             store::<S, T>(potential, stream.potential, j);
         }
         if SIDES != ROWS && FIELD {
@@ -193,14 +161,11 @@ impl<S: Simd, T: Real, const D: usize> Held<S, T, D> {
     }
 
     #[inline(always)]
-    fn finish<const POTENTIAL: bool, const FIELD: bool>(&self, sums: &mut [f64], stride: usize) {
+    fn finish<const FIELD: bool>(&self, sums: &mut [f64], stride: usize) {
         for r in 0..rows_at_once::<S>() {
-            if POTENTIAL {
-                sums[r] += self.potential[r].reduce_sum().widen();
-            }
+            sums[r] += self.potential[r].reduce_sum().widen();
             for d in 0..if FIELD { D } else { 0 } {
-                sums[(usize::from(POTENTIAL) + d) * stride + r] +=
-                    self.field[r][d].reduce_sum().widen();
+                sums[(1 + d) * stride + r] += self.field[r][d].reduce_sum().widen();
             }
         }
     }

@@ -1,4 +1,4 @@
-//! One pair of blocks: which sweeps it takes, and where their sums go.
+//! One pair of blocks: how its sums are taken, and where they go.
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -6,8 +6,9 @@ use std::sync::Mutex;
 use fearless_simd::Simd;
 
 use super::cloud::Block;
-use super::panel;
-use super::sweep::{BOTH, BOTH_WEIGHTED, MAX_DIMS, MAX_ROWS, ROWS, Sides, Sweep, sweep};
+use super::panel::{self, DOTS, GAPS, MINUS_ONE, ROW_GRAIN};
+use super::product::{MAX_PLANES, Product};
+use super::sweep::{BOTH, BOTH_WEIGHTED, MAX_DIMS, ROWS, Sides, Sweep, sweep};
 use crate::exp2::Real;
 use crate::problem::{Job, Options, Samples};
 use crate::simd::{Aligned, dispatch, filled, vectorize};
@@ -38,22 +39,22 @@ impl<'a, T: Real> Tiles<'a, T> {
     }
 
     pub fn add(&self, rows: &Block<T>, columns: &Block<T>, target: Target) {
-        let job = self.job;
-        let panels =
-            if is_fused(job.sources, &job.options) { 0 } else { 1 + job.options.factors.len() };
-        let sums_len = (1 + MAX_DIMS) * columns.stride;
-        let panel_len = rows.len.next_multiple_of(MAX_ROWS) * columns.stride;
-        let len = sums_len + panels * panel_len;
+        let (job, stride) = (self.job, rows.stride.max(columns.stride));
+        let is_fused = is_fused(job.sources, &job.options);
+        let panel_len = rows.len.max(columns.len).next_multiple_of(ROW_GRAIN) * stride;
+        let len = match is_fused {
+            true => (1 + MAX_DIMS) * stride,
+            false => 2 * MAX_PLANES * stride + (2 + job.options.factors.len()) * panel_len,
+        };
         let spare = self.spare.lock().unwrap().pop().filter(|spare| spare.len() >= len);
         let mut scratch = spare.unwrap_or_else(|| filled(T::default(), len));
 
-        let (column_sums, panels) = scratch[..len].split_at_mut(sums_len);
-        let weighted = job.sources.weights.is_some() || !job.options.factors.is_empty();
-        let mut tile = Tile { job, rows, columns, target, column_sums };
+        let mut tile = Tile { job, rows, columns, target };
         dispatch!(job.options.isa, simd => match tile.target {
-            Target::Rows(_) => tile.add::<_, ROWS>(simd, panels),
-            _ if weighted => tile.add::<_, BOTH_WEIGHTED>(simd, panels),
-            _ => tile.add::<_, BOTH>(simd, panels),
+            _ if !is_fused => tile.by_panel(simd, panel_len, &mut scratch),
+            Target::Rows(_) => tile.fused::<_, ROWS>(simd, &mut scratch),
+            _ if job.sources.weights.is_some() => tile.fused::<_, BOTH_WEIGHTED>(simd, &mut scratch),
+            _ => tile.fused::<_, BOTH>(simd, &mut scratch),
         });
         self.spare.lock().unwrap().push(scratch);
     }
@@ -64,42 +65,28 @@ struct Tile<'a, 'b, T> {
     rows: &'a Block<T>,
     columns: &'a Block<T>,
     target: Target<'b>,
-    /// One sweep's sums for the columns, in `T`, before they join the totals in `f64`.
-    column_sums: &'a mut [T],
 }
 
-/// A sweep, compiled for what it computes.
-type Kernel<S, T> = fn(S, Sweep<T>);
-
 impl<T: Real> Tile<'_, '_, T> {
-    fn add<S: Simd, const SIDES: Sides>(&mut self, simd: S, panels: &mut [T]) {
-        let (dims, factors) = (self.job.sources.dims, self.job.options.factors);
-        let (blocks, diagonal) = ((self.rows, self.columns), self.is_diagonal());
-        let field = 0..self.job.field_dims();
-        if panels.is_empty() {
-            let kernel = match self.job.options.field {
-                true => fused::<S, T, true, SIDES>(dims),
-                false => fused::<S, T, false, SIDES>(dims),
-            };
-            self.sweep(simd, kernel, &[], 0, true, field);
-        } else if factors.is_empty() {
-            panel::fill::<S, T, false>(simd, blocks, diagonal, 0..dims, panels);
-            self.sweep_panel::<S, SIDES>(simd, panels, true, field);
-        } else {
-            let (combined, singles) = panels.split_at_mut(panels.len() / (1 + factors.len()));
-            let spans = factors.iter().scan(0, |end, size| {
-                *end += size;
-                Some(*end - size..*end)
-            });
-            for (span, single) in spans.clone().zip(singles.chunks_exact_mut(combined.len())) {
-                panel::fill::<S, T, true>(simd, blocks, diagonal, span, single);
-            }
-            panel::combine(simd, singles, None, combined);
-            self.sweep_panel::<S, SIDES>(simd, combined, true, 0..0);
-            for (factor, span) in spans.enumerate().filter(|_| !field.is_empty()) {
-                panel::combine(simd, singles, Some(factor), combined);
-                self.sweep_panel::<S, SIDES>(simd, combined, false, span);
-            }
+    /// The columns' sums are taken in `T`, in `scratch`, before they join the totals in `f64`.
+    fn fused<S: Simd, const SIDES: Sides>(&mut self, simd: S, scratch: &mut [T]) {
+        let (rows, columns, diagonal) = (self.rows, self.columns, self.is_diagonal());
+        let (Target::Diagonal(row_sums) | Target::Both(row_sums, _) | Target::Rows(row_sums)) =
+            &mut self.target;
+        let column_sums = &mut scratch[..(1 + self.job.field_dims()) * columns.stride];
+        column_sums.fill(T::default());
+        let kernel = match self.job.options.field {
+            true => compiled::<S, T, true, SIDES>(self.job.sources.dims),
+            false => compiled::<S, T, false, SIDES>(self.job.sources.dims),
+        };
+        kernel(simd, Sweep { rows, columns, diagonal, row_sums, column_sums });
+        if let Target::Diagonal(totals) | Target::Both(_, totals) = &mut self.target {
+            vectorize!(
+                simd,
+                for (total, sum) in totals.iter_mut().zip(&*column_sums) {
+                    *total += sum.widen();
+                }
+            );
         }
     }
 
@@ -107,85 +94,67 @@ impl<T: Real> Tile<'_, '_, T> {
         matches!(self.target, Target::Diagonal(_))
     }
 
-    /// Adds the field over `dims`, a few at a time, and the `potential` along with the first.
-    fn sweep_panel<S: Simd, const SIDES: Sides>(
+    /// The panel has a column for each of the tile's rows, which is all that one side needs.
+    fn by_panel<S: Simd>(&mut self, simd: S, panel_len: usize, scratch: &mut [T]) {
+        let (dims, factors) = (self.job.sources.dims, self.job.options.factors);
+        let blocks = (self.columns, self.rows);
+        let (panel, scratch) = scratch.split_at_mut(panel_len);
+        let (singles, scratch) = scratch.split_at_mut(factors.len() * panel_len);
+        if factors.is_empty() {
+            match self.rows.is_central() && self.columns.is_central() {
+                true => panel::fill::<S, T, DOTS>(simd, blocks, 0..dims, panel),
+                false => panel::fill::<S, T, GAPS>(simd, blocks, 0..dims, panel),
+            }
+            return self.multiply(simd, panel, true, 0..self.job.field_dims(), scratch);
+        }
+        let spans = factors.iter().scan(0, |end, size| {
+            *end += size;
+            Some(*end - size..*end)
+        });
+        for (span, single) in spans.clone().zip(singles.chunks_exact_mut(panel_len)) {
+            panel::fill::<S, T, MINUS_ONE>(simd, blocks, span, single);
+        }
+        panel::combine(simd, singles, None, panel);
+        self.multiply(simd, panel, true, 0..0, scratch);
+        for (factor, span) in spans.enumerate().filter(|_| self.job.options.field) {
+            panel::combine(simd, singles, Some(factor), panel);
+            self.multiply(simd, panel, false, span, scratch);
+        }
+    }
+
+    /// Adds the field over `dims`, and the `potential`, to each side that receives them.
+    fn multiply<S: Simd>(
         &mut self,
         simd: S,
-        panel: &[T],
+        panel: &mut [T],
         potential: bool,
         dims: Range<usize>,
+        scratch: &mut [T],
     ) {
-        for weight in 0..self.job.sources.n_weights {
-            for first in (dims.start..dims.end.max(dims.start + 1)).step_by(MAX_DIMS) {
-                let chunk = first..dims.end.min(first + MAX_DIMS);
-                let potential = potential && first == dims.start;
-                let kernel = match potential {
-                    true => unfused::<S, T, true, SIDES>(chunk.len()),
-                    false => unfused::<S, T, false, SIDES>(chunk.len()),
-                };
-                self.sweep(simd, kernel, panel, weight, potential, chunk);
-            }
+        let (job, rows, columns) = (self.job, self.rows, self.columns);
+        let (turned, scratch) = scratch.split_at_mut(panel.len());
+        if self.is_diagonal() {
+            panel.iter_mut().step_by(rows.stride + 1).for_each(|own| *own = T::default());
         }
-    }
-
-    fn sweep<S: Simd>(
-        &mut self,
-        simd: S,
-        kernel: Kernel<S, T>,
-        panel: &[T],
-        weight: usize,
-        potential: bool,
-        field: Range<usize>,
-    ) {
-        let (rows, columns, diagonal) = (self.rows, self.columns, self.is_diagonal());
-        let first_plane =
-            weight * (1 + self.job.field_dims()) + if potential { 0 } else { 1 + field.start };
-        let len = (usize::from(potential) + field.len()) * columns.stride;
         let (Target::Diagonal(totals) | Target::Both(totals, _) | Target::Rows(totals)) =
             &mut self.target;
-        self.column_sums[..len].fill(T::default());
-        kernel(
-            simd,
-            Sweep {
-                rows,
-                columns,
-                diagonal,
-                first_dim: field.start,
-                weight_plane: self.job.sources.dims + weight,
-                panel,
-                row_sums: &mut totals[first_plane * rows.stride..],
-                column_sums: self.column_sums,
-            },
-        );
-        if let Target::Diagonal(totals) | Target::Both(_, totals) = &mut self.target {
-            let totals = &mut totals[first_plane * columns.stride..][..len];
-            vectorize!(
-                simd,
-                for (total, sum) in totals.iter_mut().zip(&*self.column_sums) {
-                    *total += sum.widen();
-                }
-            );
+        let product = Product { job, sources: columns, targets: rows, panel, totals };
+        product.add(simd, potential, dims.clone(), scratch);
+        if let Target::Both(_, totals) = &mut self.target {
+            panel::transpose(simd, (columns, rows), panel, turned);
+            let product = Product { job, sources: rows, targets: columns, panel: turned, totals };
+            product.add(simd, potential, dims, scratch);
         }
     }
 }
 
-fn fused<S: Simd, T: Real, const FIELD: bool, const SIDES: Sides>(dims: usize) -> Kernel<S, T> {
-    match dims {
-        1 => sweep::<S, T, 1, true, true, FIELD, SIDES>,
-        2 => sweep::<S, T, 2, true, true, FIELD, SIDES>,
-        3 => sweep::<S, T, 3, true, true, FIELD, SIDES>,
-        _ => sweep::<S, T, 4, true, true, FIELD, SIDES>,
-    }
-}
-
-fn unfused<S: Simd, T: Real, const POTENTIAL: bool, const SIDES: Sides>(
+fn compiled<S: Simd, T: Real, const FIELD: bool, const SIDES: Sides>(
     dims: usize,
-) -> Kernel<S, T> {
+) -> fn(S, Sweep<T>) {
     match dims {
-        0 => sweep::<S, T, 0, false, true, true, SIDES>,
-        1 => sweep::<S, T, 1, false, POTENTIAL, true, SIDES>,
-        2 => sweep::<S, T, 2, false, POTENTIAL, true, SIDES>,
-        3 => sweep::<S, T, 3, false, POTENTIAL, true, SIDES>,
-        _ => sweep::<S, T, 4, false, POTENTIAL, true, SIDES>,
+        1 => sweep::<S, T, 1, FIELD, SIDES>,
+        2 => sweep::<S, T, 2, FIELD, SIDES>,
+        3 => sweep::<S, T, 3, FIELD, SIDES>,
+        _ => sweep::<S, T, 4, FIELD, SIDES>,
     }
 }
