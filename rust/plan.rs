@@ -54,7 +54,7 @@ impl Plan {
 fn widest_block(job: &Job) -> usize {
     let doubles = match job.sources.dims {
         _ if is_fused(job.sources, &job.options) => 512,
-        _ => 128,
+        _ => 192,
     };
     if job.options.single { 2 * doubles } else { doubles }
 }
@@ -66,11 +66,12 @@ pub fn slowdown(options: &Options) -> f64 {
 
 pub fn pair_nanos(sources: Samples, options: &Options) -> f64 {
     let (dims, weights) = (sources.dims as f64, sources.n_weights as f64);
-    let field = if options.field { 0.04 * dims } else { 0.0 };
-    let kernel = if is_fused(sources, options) { 0.14 } else { 0.2 } + 0.025 * dims;
-    (kernel + weights * (0.03 + field))
-        * slowdown(options)
-        * if options.single { 0.55 } else { 1.0 }
+    let field = if options.field { dims } else { 0.0 };
+    let nanos = match is_fused(sources, options) {
+        true => 0.17 + 0.035 * dims + 0.06 * field,
+        false => 0.42 + 0.023 * dims + 0.045 * weights * (1.0 + field),
+    };
+    nanos * slowdown(options) * if options.single { 0.5 } else { 1.0 }
 }
 
 pub fn direct_nanos(job: &Job) -> f64 {

@@ -89,11 +89,17 @@ pub fn transpose<S: Simd, T: Real>(
 ) {
     vectorize!(simd, {
         let lanes = lanes::<S, T>();
-        for top in (0..rows.len).step_by(lanes) {
-            for left in (0..columns.len).step_by(lanes) {
+        let (height, width) = (rows.len.next_multiple_of(lanes), columns.stride);
+        for left in (0..columns.len).step_by(lanes) {
+            let mut outs = out[left * rows.stride..].chunks_exact_mut(rows.stride);
+            let outs: [&mut [T]; ROW_GRAIN] = std::array::from_fn(
+                #[inline(always)]
+                |r| if r < lanes { &mut outs.next().unwrap()[..height] } else { &mut [] },
+            );
+            for (band, top) in panel.chunks_exact(lanes * width).zip((0..height).step_by(lanes)) {
                 let mut square = [splat(simd, T::default()); ROW_GRAIN];
                 for r in 0..lanes {
-                    square[r] = load(simd, panel, (top + r) * columns.stride + left);
+                    square[r] = load(simd, &band[r * width..][..width], left);
                 }
                 // As many perfect shuffles as an index has bits turn a square over.
                 for _ in 0..lanes.ilog2() {
@@ -104,7 +110,7 @@ pub fn transpose<S: Simd, T: Real>(
                     }
                 }
                 for r in 0..lanes {
-                    store::<S, T>(square[r], out, (left + r) * rows.stride + top);
+                    store::<S, T>(square[r], outs[r], top);
                 }
             }
         }

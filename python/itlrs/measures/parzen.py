@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from itlrs.inputs import Array, Indices
-from itlrs.measures.differentiable import Evaluation, combined
+from itlrs.measures.differentiable import Evaluation
 from itlrs.measures.spread import Spread, default_factor
 from itlrs.sums import Solver
 
@@ -117,8 +117,16 @@ class Parzen:
 
     def potential(self, slope: bool = False) -> Evaluation:
         """The mean kernel over all pairs."""
-        value, slopes, _ = self.own_means(slope)
-        return self.mean(value), {0: slopes * (2 * self.share)} if slope else {}
+        # Not through `means`: its passes over the rows would double the time of a small call.
+        value, slopes, _ = self.solver.sums(
+            self.points, self.width, None, self.shares, None, slope, self.factors
+        )
+        scale, own = 1 / len(value) if self.shares is None else 1.0, self.own_share
+        between = self.mean(value) * scale
+        self.check(between, own)
+        slopes = slopes[:, 0]
+        slopes *= 2 * scale * self.share
+        return between if self.factors else between + own, {0: slopes} if slope else {}
 
     def with_sigma(self, sigma: Array) -> "Parzen":
         return replace(self, sigma=sigma, name=None)
@@ -192,11 +200,13 @@ def stack(variables: Sequence[Parzen]) -> Parzen:
 
 
 def scaled(evaluation: Evaluation, log_factor: float) -> Evaluation:
-    """`evaluation` times ``exp(log_factor)``, even where that factor alone is out of range."""
+    """`evaluation` times ``exp(log_factor)``, which alone may be out of range. It is used up."""
     value, gradients = evaluation
     if abs(log_factor) < 300:
         factor = math.exp(log_factor)
-        return value * factor, combined((factor, gradients))
+        for gradient in gradients.values():
+            gradient *= factor
+        return value * factor, gradients
     whole, rest = divmod(min(max(log_factor / math.log(2), -5e3), 5e3), 1)
     with np.errstate(over="ignore"):
         gradients = {at: np.ldexp(part * 2**rest, int(whole)) for at, part in gradients.items()}

@@ -76,7 +76,7 @@ def independence_test(
     x.name = None
     shuffled = _shuffled_hsic(x, y)
     null = np.array([shuffled(generator.permutation(len(x.points))) for _ in range(count)])
-    spread = np.prod([max(1 - each.potential()[0], 0) for each in (x, y)])
+    spread = np.prod([max(1 - each.own_means().value.mean(), 0) for each in (x, y)])
     return _result(statistic, null, float(spread) * x.solver.tolerance)
 
 
