@@ -11,9 +11,10 @@ use crate::pairs::{Layout, is_fused};
 use crate::problem::{Job, Method, Options, Samples};
 
 /// Below this cost of all pairs, looking for a better method costs more than it can save.
-const TRIVIAL_NANOS: f64 = 15e3;
-/// Ordering one point costs this for each level of the tree.
-const SORT_NANOS: f64 = 7.0;
+const TRIVIAL_NANOS: f64 = 6e3;
+/// Ordering is tried whenever it costs less than this share of all pairs and some are out of
+/// reach: across several axes at once, more tiles are skipped than any one axis shows.
+const CHEAP_SORT: f64 = 0.08;
 /// The block size when few tiles survive: smaller blocks fit the reach more closely.
 pub const NARROW_BLOCK: usize = 64;
 /// What finishing a row of a tile costs, in pairs.
@@ -35,8 +36,8 @@ impl Plan {
             Method::Grid => grid::plan(job, None).map_or(Self::Pairs(direct), Self::Grid),
             Method::Auto if cost < TRIVIAL_NANOS => Self::Pairs(direct),
             Method::Auto => grid::plan(job, Some(cost)).map(Self::Grid).unwrap_or_else(|| {
-                let (layout, nanos) = neighbors(job);
-                Self::Pairs(if nanos < cost { layout } else { direct })
+                let (layout, pays) = neighbors(job);
+                Self::Pairs(if pays { layout } else { direct })
             }),
         }
     }
@@ -88,15 +89,17 @@ pub fn reach(job: &Job) -> f64 {
 }
 
 /// What it costs to put each of `count` points in order.
-pub fn sort_nanos(count: f64, block: usize) -> f64 {
-    SORT_NANOS * (1.0 + (count / block as f64).max(1.0).log2())
+pub fn sort_nanos(count: f64, dims: usize, block: usize) -> f64 {
+    let level = 2.5 + 1.5 * dims.min(8) as f64;
+    level * (1.0 + (count / block as f64).max(1.0).log2())
 }
 
-/// The best layout for skipping tiles, and its cost.
-fn neighbors(job: &Job) -> (Layout, f64) {
+/// The best layout for skipping tiles, and whether it promises to beat visiting them all.
+fn neighbors(job: &Job) -> (Layout, bool) {
     let (reach, direct) = (reach(job), direct_nanos(job));
     let points = (job.sources.len() + job.targets.map_or(0, |targets| targets.len())) as f64;
     let near = near_shares(job, reach);
+    let sorting = |block| points * sort_nanos(points, job.sources.dims, block);
     let estimate = |block: usize| {
         // Follow `order::sort`: each axis in turn is cut into slabs as thick as the reach.
         let mut leaves = (job.sources.len().min(job.at().len()) as f64 / block as f64).max(1.0);
@@ -106,14 +109,12 @@ fn neighbors(job: &Job) -> (Layout, f64) {
             share *= (near + 2.0 / slabs).min(1.0);
             leaves /= slabs;
         }
-        let nanos = points * sort_nanos(points, block) + share * direct;
-        (Layout { block, reach: Some(reach) }, nanos)
+        (Layout { block, reach: Some(reach) }, sorting(block) + share * direct)
     };
     let candidates = [NARROW_BLOCK, 2 * NARROW_BLOCK, widest_block(job)].map(estimate);
-    candidates
-        .into_iter()
-        .reduce(|best, other| if other.1 < best.1 { other } else { best })
-        .unwrap()
+    let (layout, nanos) = candidates.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap();
+    let cheap = sorting(layout.block) < CHEAP_SORT * direct && near.iter().any(|&near| near < 0.9);
+    (layout, cheap || nanos < direct)
 }
 
 /// For each axis, widest first, the share of sampled pairs within `reach` along it.

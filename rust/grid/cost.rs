@@ -11,9 +11,12 @@ use crate::problem::Job;
 /// One multiply-add, when eight lanes do two per cycle.
 const FLOP_NANOS: f64 = 0.019;
 /// Locating a point, sorting it and moving its sums.
-const POINT_NANOS: f64 = 4.0;
-const CELL_NANOS: f64 = 40.0;
+const POINT_NANOS: f64 = 8.0;
+const CELL_NANOS: f64 = 70.0;
 const TILE_NANOS: f64 = 300.0;
+const SETUP_NANOS: f64 = 2500.0;
+/// Along each axis, the share of three tiles that lies within the kernel's reach.
+const WITHIN_REACH: f64 = 0.78;
 /// Clearing and copying one node of a patch.
 const NODE_NANOS: f64 = 0.8;
 /// Tiles with fewer points are not counted as anyone's neighbours, which spares lone points
@@ -25,6 +28,7 @@ const FORCED_TILES: usize = 8;
 pub struct Costs<'a, const M: usize> {
     job: &'a Job<'a>,
     terms: f64,
+    /// What a pair of points in adjoining tiles costs, on average.
     pair: f64,
     /// What a point costs by pairs before it has any neighbours.
     lone_point: f64,
@@ -33,12 +37,12 @@ pub struct Costs<'a, const M: usize> {
 impl<'a, const M: usize> Costs<'a, M> {
     pub fn new(job: &'a Job<'a>, terms: usize) -> Self {
         let pair = pair_nanos(job.sources, &job.options);
-        let sort = sort_nanos(job.sources.len() as f64, NARROW_BLOCK);
+        let sort = sort_nanos(job.sources.len() as f64, M, NARROW_BLOCK);
         Self {
             job,
             terms: terms as f64,
-            pair,
-            lone_point: sort + (1 + M) as f64 * NARROW_BLOCK as f64 * pair,
+            pair: pair * WITHIN_REACH.powi(M as i32),
+            lone_point: sort + (0.5 + M as f64) * NARROW_BLOCK as f64 * pair,
         }
     }
 
@@ -73,7 +77,7 @@ impl<'a, const M: usize> Costs<'a, M> {
         let (sources, targets) = (self.job.sources, self.job.at());
         let floor = self.transform(sources.len() as f64, 1.0, false)
             + self.transform(targets.len() as f64, 1.0, true);
-        if floor > budget {
+        if SETUP_NANOS + floor > budget {
             return false;
         }
         // Counting pairs that share a tile finds even a small clump in a sample of this size.
@@ -92,8 +96,8 @@ impl<'a, const M: usize> Costs<'a, M> {
         self.transform(crowd, 1.0, false) + self.transform(visitors, 1.0, true) < by_pairs
     }
 
-    /// For each tile whether to grid it, and the cost of the whole.
-    pub fn choose(&self, census: &Census<M>, forced: bool) -> (Vec<bool>, f64) {
+    /// For each tile whether to grid it, the cost of the whole, and the cost with no lattice.
+    pub fn choose(&self, census: &Census<M>, forced: bool) -> (Vec<bool>, f64, f64) {
         let targets = usize::from(census.targets.is_some());
         let counts =
             |tile: usize| [0, targets].map(|set| census.tiles[tile].sets[set].points as f64);
@@ -111,7 +115,7 @@ impl<'a, const M: usize> Costs<'a, M> {
         fullest.sort_by_key(|&tile| std::cmp::Reverse(size(tile)));
         fullest.truncate(FORCED_TILES);
 
-        let mut total = 0.0;
+        let (mut total, mut without) = (SETUP_NANOS, 0.0);
         let gridded = tiles.map(|index| {
             let (tile, [sources, visitors], [near_sources, near_visitors]) =
                 (&census.tiles[index], counts(index), nearby[index]);
@@ -119,12 +123,14 @@ impl<'a, const M: usize> Costs<'a, M> {
                 + self.transform(visitors, tile.sets[targets].cells() as f64, true);
             // A sparse tile also draws its neighbours' points into the pair sums.
             let drawn = (near_sources + near_visitors) / 2.0 / 3f64.powi(M as i32 - 1);
-            let by_pairs = (size(index) as f64 + drawn) * self.lone_point
+            let own = size(index) as f64 * self.lone_point
                 + (visitors * near_sources + sources * near_visitors) / 4.0 * self.pair;
+            let by_pairs = own + drawn * self.lone_point;
+            without += own;
             let gridded = !tile.is_remote() && (on_lattice < by_pairs || fullest.contains(&index));
             total += if gridded { on_lattice } else { by_pairs };
             gridded
         });
-        (gridded.collect(), total)
+        (gridded.collect(), total, without)
     }
 }

@@ -65,12 +65,13 @@ impl<const M: usize> Planned<M> {
         }) {
             return None;
         }
-        let (census, (gridded, nanos)) = job.runner.run(costs.census(), || {
+        let (census, (gridded, nanos, without)) = job.runner.run(costs.census(), || {
             let census = Census::<M>::take(job);
             let choice = costs.choose(&census, budget.is_none());
             (census, choice)
         });
-        let pays = gridded.contains(&true) && budget.is_none_or(|budget| nanos < budget);
+        let pays =
+            gridded.contains(&true) && budget.is_none_or(|budget| nanos < budget.min(without));
         pays.then(|| Box::new(Self { basis, roles: census.roles(&gridded), census, nanos }) as _)
     }
 

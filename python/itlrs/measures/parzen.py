@@ -23,6 +23,8 @@ SATURATED = 1e-3
 PROBES = 32
 #: The multiples of the default kernel size that a warning suggests.
 USEFUL_RANGE = (0.7, 3.0)
+#: That suggestion is worked out from at most this many rows.
+ADVICE_ROWS = 256
 #: A difference of means that is this small a part of them is taken with the kernel ``k - 1``.
 #: That visits every pair, so past so many samples the part shrinks, to the second figure.
 CANCELLING, CANCELLING_AT_LEAST, CANCELLING_SAMPLES = 1e-2, 1e-6, 2000
@@ -171,10 +173,14 @@ class Parzen:
 
     def warn(self, fault: str) -> None:
         name, self.name = self.name, None
-        if not name or not (spread := Spread.of(self.points, self.shares)).varies.any():
+        if not name:
+            return
+        weighty = self.points if self.shares is None else self.points[self.shares[:, 0] > 0]
+        spread = Spread.of(weighty[:: -(-len(weighty) // ADVICE_ROWS)])
+        if not spread.varies.any():
             return
         default = spread.sigma(
-            default_factor(spread.n_effective, spread.n_varying, spread.n_varying)
+            default_factor(max(len(weighty), 2), spread.n_varying, spread.n_varying)
         )
         size = math.hypot(*default[spread.varies]) / math.sqrt(spread.n_varying)
         low, high = (size * multiple for multiple in USEFUL_RANGE)
