@@ -5,9 +5,8 @@ import sys
 import warnings
 from functools import partial
 
-import numpy as np
-
 import itlrs
+import numpy as np
 from timing import best_times
 
 SIZES = [10, 100, 300, 1000, 3000, 10_000, 30_000, 200_000]
@@ -29,7 +28,9 @@ def main(dimensions):
                 cells.append("d")  # the same code, and seconds a call
                 continue
             methods = ["auto", "grid" if m <= 3 else "neighbors", "direct"][: 3 - slow]
-            calls = [partial(itlrs.potential_and_forces, x, sigma=sigma, method=way) for way in methods]
+            calls = [
+                partial(itlrs.potential_and_forces, x, sigma=sigma, method=way) for way in methods
+            ]
             auto, *others = best_times(*calls, budget=0.1, rounds=1 if n > 30_000 else 3)
             direct = direct if slow else others[-1]
             ratio = auto / min(direct, *others)

@@ -8,6 +8,7 @@ use std::f64::consts::LN_2;
 use std::ops::Range;
 
 use fearless_simd::Simd;
+use rustc_hash::FxHashMap;
 
 use crate::exp2::Real;
 use crate::frame::Frame;
@@ -17,6 +18,8 @@ use crate::problem::{Error, Samples, require};
 use crate::simd::{Isa, dispatch, vectorize};
 
 const LEAF: usize = 32;
+/// Leaves that one thread packs at a time.
+const PACKED: usize = 256;
 /// Terms are dropped if all of them together stay this many bits below the largest.
 const BITS: f64 = 45.0;
 /// Targets are shared out in this many parts, whatever the number of threads.
@@ -61,14 +64,27 @@ pub fn log_sums(problem: &LogProblem, runner: &Runner) -> Result<LogSums, Error>
         let size = at.len().div_ceil(PARTS);
         let parts = (0..at.len()).step_by(size).map(|start| start..at.len().min(start + size));
         let parts = map(parts, |rows| tree.sums(problem, rows, runner));
-        parts.into_iter().reduce(|mut all, part| {
-            all.log.extend(part.log);
-            all.slope.extend(part.slope);
-            all.reaction.iter_mut().zip(part.reaction).for_each(|(sum, more)| *sum += more);
-            all
-        })
+        let mut sums = LogSums {
+            log: parts.iter().flat_map(|part| &part.log).copied().collect(),
+            slope: parts.iter().flat_map(|part| &part.slope).copied().collect(),
+            reaction: vec![0.0; pull.map_or(0, |_| points.coords.len())],
+        };
+        for (leaf, reaction) in parts.iter().flat_map(|part| &part.reactions) {
+            for (&index, more) in tree.indices[leaf * LEAF..].iter().zip(reaction.chunks(at.dims)) {
+                let sum = &mut sums.reaction[index as usize * at.dims..];
+                sum.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
+            }
+        }
+        sums
     });
-    runner.outcome(sums.expect("there is at least one target"))
+    runner.outcome(sums)
+}
+
+/// Some targets' share of [`LogSums`], with the reaction only on the leaves that they reach.
+struct Part {
+    log: Vec<f64>,
+    slope: Vec<f64>,
+    reactions: FxHashMap<usize, Vec<f64>>,
 }
 
 struct Tree<'a> {
@@ -82,7 +98,7 @@ struct Tree<'a> {
     boxes: Boxes,
 }
 
-/// One target's search: the terms found so far, as point and base-2 logarithm.
+/// One target's search: the terms found so far, as place in the tree and base-2 logarithm.
 struct Search<'a> {
     target: &'a [f64],
     omit: Option<usize>,
@@ -95,35 +111,44 @@ impl<'a> Tree<'a> {
         let mut indices: Vec<u32> = (0..points.len() as u32).collect();
         let bounds: Vec<usize> = (0..points.len()).step_by(LEAF).chain([points.len()]).collect();
         order::sort((points, frame), &mut indices, &bounds, f64::INFINITY, runner);
-        let (mut planes, mut ranges) = (Vec::new(), Vec::new());
-        for leaf in indices.chunks(LEAF) {
-            for d in 0..points.dims {
-                let place = |&index: &u32| frame.place(points.point(index as usize)[d], d);
-                let plane: [f64; LEAF] =
-                    std::array::from_fn(|i| leaf.get(i).map_or(f64::FAR, place));
-                ranges.push(order::range(plane[..leaf.len()].iter().copied()));
-                planes.push(plane);
-            }
-        }
-        let log_weight =
-            |&index: &u32| points.weight(index as usize, 0).log2() - frame.heaviest[0].log2();
-        let log_weights = indices.iter().map(log_weight).collect();
+        let dims = points.dims;
+        let mut planes = vec![[f64::FAR; LEAF]; (bounds.len() - 1) * dims];
+        let mut log_weights = vec![0.0; indices.len()];
+        let shares = indices.chunks(PACKED * LEAF).zip(planes.chunks_mut(PACKED * dims));
+        let ranges =
+            map(shares.zip(log_weights.chunks_mut(PACKED * LEAF)), |((indices, planes), logs)| {
+                for (log, &index) in
+                    logs.iter_mut().zip(indices).filter(|_| points.weights.is_some())
+                {
+                    *log = points.weight(index as usize, 0).log2() - frame.heaviest[0].log2();
+                }
+                let mut ranges = Vec::with_capacity(planes.len());
+                for (leaf, planes) in indices.chunks(LEAF).zip(planes.chunks_mut(dims)) {
+                    for (d, plane) in planes.iter_mut().enumerate() {
+                        for (x, &index) in plane.iter_mut().zip(leaf) {
+                            *x = frame.place(points.point(index as usize)[d], d);
+                        }
+                        ranges.push(order::range(plane[..leaf.len()].iter().copied()));
+                    }
+                }
+                ranges
+            });
         Self {
             points,
             frame,
             indices,
             planes,
             log_weights,
-            boxes: Boxes::new(&ranges, points.dims),
+            boxes: Boxes::new(&ranges.concat(), dims),
         }
     }
 
-    fn sums(&self, problem: &LogProblem, rows: Range<usize>, runner: &Runner) -> LogSums {
+    fn sums(&self, problem: &LogProblem, rows: Range<usize>, runner: &Runner) -> Part {
         let (frame, dims) = (self.frame, self.points.dims);
-        let mut sums = LogSums {
+        let mut sums = Part {
             log: vec![f64::NEG_INFINITY; rows.len()],
             slope: vec![0.0; rows.len() * dims],
-            reaction: vec![0.0; problem.pull.map_or(0, |_| self.points.coords.len())],
+            reactions: FxHashMap::default(),
         };
         let mut terms = Vec::new();
         for (i, row) in rows.enumerate().take_while(|_| !runner.stopped()) {
@@ -139,15 +164,22 @@ impl<'a> Tree<'a> {
             terms.iter_mut().for_each(|term| term.1 = (term.1 - largest).exp2());
             let total: f64 = terms.iter().map(|term| term.1).sum();
             sums.log[i] = largest * LN_2 + total.ln() + frame.heaviest[0].ln();
-            for &(index, term) in &terms {
-                for (d, &value) in self.points.point(index).iter().enumerate() {
-                    let slope = term / total
-                        * (target[d] - frame.place(value, d))
-                        * frame.gradient_factor(d);
-                    sums.slope[i * dims + d] += slope;
-                    if let Some(pull) = problem.pull {
-                        sums.reaction[index * dims + d] -= pull[row] * slope;
+            for terms in terms.chunk_by(|a, b| a.0 / LEAF == b.0 / LEAF) {
+                let leaf = terms[0].0 / LEAF;
+                let mut reaction = problem.pull.map(|pull| {
+                    let zeros = || vec![0.0; LEAF * dims];
+                    (pull[row], sums.reactions.entry(leaf).or_insert_with(zeros))
+                });
+                for (d, plane) in self.planes[leaf * dims..][..dims].iter().enumerate() {
+                    let (factor, mut sum) = (frame.gradient_factor(d) / total, 0.0);
+                    for &(place, term) in terms {
+                        let slope = term * (target[d] - plane[place % LEAF]) * factor;
+                        sum += slope;
+                        if let Some((pull, reaction)) = &mut reaction {
+                            reaction[place % LEAF * dims + d] -= *pull * slope;
+                        }
                     }
+                    sums.slope[i * dims + d] += sum;
                 }
             }
         }
@@ -183,11 +215,11 @@ impl<'a> Tree<'a> {
             squares.iter_mut().zip(plane).for_each(|(square, y)| *square += (x - y) * (x - y));
         }
         let members = self.indices[leaf * LEAF..].iter().zip(&self.log_weights[leaf * LEAF..]);
-        for (square, (&index, log_weight)) in squares.into_iter().zip(members) {
+        for (lane, (square, (&index, log_weight))) in squares.into_iter().zip(members).enumerate() {
             let term = log_weight - square;
             if term >= self.floor(search.largest) && search.omit != Some(index as usize) {
                 search.largest = search.largest.max(term);
-                search.terms.push((index as usize, term));
+                search.terms.push((leaf * LEAF + lane, term));
             }
         }
     }

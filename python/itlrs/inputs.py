@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.uintp]
+Rows: TypeAlias = NDArray[np.intp]
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
 #: Sizes in this range leave room to scale by them without overflow.

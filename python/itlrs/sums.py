@@ -33,6 +33,9 @@ class Solver(NamedTuple):
     tolerance: float = DOUBLE_TOLERANCE
     #: Whether pairs are evaluated in float32.
     single: bool = False
+    #: A sum that must be right relative to itself is taken again by `log_sums` if its error may
+    #: be this many tolerances of it.
+    slack: float = 1e3
 
     @classmethod
     def checked(cls, method: Method, tolerance: float | None, single: bool) -> "Solver":
@@ -195,7 +198,13 @@ def chosen_method(
     'grid'
     """
     table, widths, targets, columns, single = _checked(points, width, at, weights)
-    settings = (bool(field), *Solver.checked("auto", tolerance, single), ())
+    settings = (
+        bool(field),
+        "auto",
+        Solver.checked("auto", tolerance, single).tolerance,
+        single,
+        (),
+    )
     now = runtime()
     request = (table, widths, targets, columns, None, settings)
     return _itlrs.chosen_method(request, now.threads, now.simd)

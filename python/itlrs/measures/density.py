@@ -4,21 +4,20 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from itlrs.inputs import Array, Indices
+from itlrs.inputs import Array, Indices, Rows
 from itlrs.measures.parzen import Parzen
 from itlrs.sums import log_sums
 
-#: A sum is taken again in logarithms if its error may be this many tolerances of it.
-SLACK = 1e3
 #: Below this, sums of the smallest terms would round as subnormal numbers.
 SMALLEST_SUM = 1e-280
 
 
 def trusted(parzen: Parzen, error: float) -> float:
     """The smallest mean that an absolute `error` leaves accurate."""
-    return max(error / min(SLACK * max(parzen.solver.tolerance, 1e-15), 0.1), SMALLEST_SUM)
+    return max(
+        error / min(parzen.solver.slack * max(parzen.solver.tolerance, 1e-15), 0.1), SMALLEST_SUM
+    )
 
 
 class Density:
@@ -86,30 +85,34 @@ class Density:
 
     def _log_sums(
         self, pull: Array | None = None
-    ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp], tuple[Array, Array, Array]]]:
+    ) -> Iterator[tuple[Rows, Rows | slice, tuple[Array, Array, Array]]]:
         """For each group with weak rows: those rows, the samples they see, and their sums."""
         if not self._weak.size:
             return
         parzen, groups = self._parzen, self._groups
-        shares = np.broadcast_to(parzen.share, (len(parzen.points), 1))
         at = parzen.points if self._at is None else self._at
         if groups is None:
-            parts = [(self._weak, np.arange(len(parzen.points)))]
+            parts: list[tuple[Rows, Rows | slice]] = [(self._weak, slice(None))]
         else:
             concerned = np.flatnonzero(np.isin(groups, groups[self._weak]))
             parts = list(
                 zip(_by_group(self._weak, groups), _by_group(concerned, groups), strict=True)
             )
         for rows, members in parts:
-            omit = None if self._self_pairs else np.searchsorted(members, rows).astype(np.uintp)
-            pulls = None if pull is None else pull[rows, 0]
-            sums = log_sums(
-                parzen.points[members], parzen.width, at[rows], shares[members], omit, pulls
+            places = rows if isinstance(members, slice) else np.searchsorted(members, rows)
+            log, slopes, pushes = log_sums(
+                parzen.points[members],
+                parzen.width,
+                at[rows],
+                None if parzen.shares is None else parzen.shares[members],
+                None if self._self_pairs else places.astype(np.uintp),
+                None if pull is None else pull[rows, 0],
             )
-            yield rows, members, sums
+            log -= math.log(len(parzen.points)) if parzen.shares is None else 0
+            yield rows, members, (log, slopes, pushes)
 
 
-def _by_group(rows: NDArray[np.intp], groups: Indices) -> list[NDArray[np.intp]]:
+def _by_group(rows: Rows, groups: Indices) -> list[Rows]:
     rows = rows[np.argsort(groups[rows], kind="stable")]
     return np.split(rows, np.flatnonzero(np.diff(groups[rows])) + 1)
 

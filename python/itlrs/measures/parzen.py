@@ -8,9 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from itlrs.inputs import Array, Indices
+from itlrs.inputs import Array, Indices, Rows
 from itlrs.measures.differentiable import Evaluation
 from itlrs.measures.spread import Spread, default_factor
 from itlrs.sums import Solver
@@ -137,7 +136,7 @@ class Parzen:
         """The same under the kernel ``k - 1``, which keeps its digits where `k` is near 1."""
         return replace(self, factors=(len(self.sigma),), name=None)
 
-    def reordered(self, order: NDArray[np.intp]) -> "Parzen":
+    def reordered(self, order: Rows) -> "Parzen":
         shares = None if self.shares is None else self.shares[order]
         moved = Parzen(self.points[order], self.sigma, shares, self.solver, None, self.factors)
         if self._own is not None:

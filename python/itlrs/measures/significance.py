@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from itlrs.inputs import Array, Seed, as_count, as_generator
+from itlrs.inputs import Array, Rows, Seed, as_count, as_generator
 from itlrs.measures.arguments import Sigma, Sigmas, two_samples, variables
 from itlrs.measures.divergence import contrast, discrepancy
 from itlrs.measures.matrix import gram
@@ -128,7 +128,7 @@ def _settings(n_permutations: int, random_state: Seed) -> tuple[int, np.random.G
     return count, as_generator(random_state)
 
 
-def _shuffled_hsic(x: Parzen, y: Parzen) -> Callable[[NDArray[np.intp]], float]:
+def _shuffled_hsic(x: Parzen, y: Parzen) -> Callable[[Rows], float]:
     """HSIC after reordering `y`. Each variable's own kernel means are computed only once."""
     n = len(x.points)
     few = len(x.sigma) + len(y.sigma) < STORED_COLUMNS
