@@ -8,11 +8,6 @@ def pytest_report_header():
     return str(itlrs.runtime())
 
 
-def pytest_collection_modifyitems(items):
-    for item in items:
-        item.add_marker(pytest.mark.filterwarnings("ignore"))  # the peers' warnings are their own
-
-
 @pytest.fixture
 def timed(benchmark):
     """Checks a call's answer, then times it for about a second within its group."""

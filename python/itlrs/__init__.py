@@ -1,5 +1,7 @@
 """Information-theoretic learning for Python, on a Rust core."""
 
+from itlrs import criteria, kernel_rules, maps
+from itlrs.batches import Batches, suggested_batch_size
 from itlrs.hardware import Runtime, runtime, using
 from itlrs.measures.correntropy import centered_correntropy, correntropy, correntropy_coefficient
 from itlrs.measures.curves import Curves, entropy_curves, qmi_curves
@@ -46,15 +48,26 @@ from itlrs.measures.parzen import SaturationWarning
 from itlrs.measures.significance import PermutationResult, independence_test, two_sample_test
 from itlrs.measures.uniformity import integrated_squared_error
 from itlrs.sums import GaussSums, chosen_method, gauss_sums
+from itlrs.training.online import OnlineLearner
+from itlrs.training.problem import check_gradient
+from itlrs.training.result import Epoch, Model, Trained
+from itlrs.training.train import DivergenceWarning, train
 
 __all__ = [
+    "Batches",
     "Curves",
+    "DivergenceWarning",
+    "Epoch",
     "GaussSums",
     "Limits",
+    "Model",
+    "OnlineLearner",
     "PermutationResult",
     "Runtime",
     "SaturationWarning",
+    "Trained",
     "centered_correntropy",
+    "check_gradient",
     "chosen_method",
     "class_mutual_information",
     "class_qmi",
@@ -62,6 +75,7 @@ __all__ = [
     "conditional_cs_divergence",
     "correntropy",
     "correntropy_coefficient",
+    "criteria",
     "cross_potential",
     "cs_divergence",
     "dependence_matrix",
@@ -75,7 +89,9 @@ __all__ = [
     "information_potential",
     "integrated_squared_error",
     "kernel_range",
+    "kernel_rules",
     "kernel_size",
+    "maps",
     "matrix_entropy",
     "matrix_mutual_information",
     "mutual_information",
@@ -93,6 +109,8 @@ __all__ = [
     "sample_potentials",
     "scale_invariant_entropy",
     "squared_mmd",
+    "suggested_batch_size",
+    "train",
     "translated_entropy",
     "two_sample_test",
     "using",

@@ -1,9 +1,14 @@
 """Plots of what itlrs computes. They need matplotlib: install the ``plots`` extra."""
 
+from collections.abc import Mapping
+
+import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 
+from itlrs.inputs import require_choice
 from itlrs.measures.curves import Curves
+from itlrs.training.result import Trained
 
 
 def plot_curves(curves: Curves, *, ax: Axes | None = None) -> Axes:
@@ -26,3 +31,50 @@ def plot_curves(curves: Curves, *, ax: Axes | None = None) -> Axes:
         ax.set_yscale("log")
     ax.legend()
     return ax
+
+
+def plot_learning_curves(
+    results: Trained | Mapping[str, Trained], *, against: str = "epochs", ax: Axes | None = None
+) -> Axes:
+    """Draws each run's criterion, and its held-out value dashed.
+
+    Parameters
+    ----------
+    results : Trained, or a mapping from names to them
+    against : {"epochs", "pairs"}
+        Pairs evaluated are the fair measure between optimisers and batch sizes.
+    ax : matplotlib.axes.Axes, optional
+    """
+    require_choice(against, "against", ("epochs", "pairs"))
+    ax = ax or pyplot.subplots()[1]
+    for name, result in _named(results).items():
+        costs = [epoch.pairs if against == "pairs" else epoch.number for epoch in result.history]
+        (line,) = ax.plot(costs, [epoch.value for epoch in result.history], label=name)
+        held_out = [epoch.validation for epoch in result.history if epoch.validation is not None]
+        if held_out:
+            ax.plot(costs, held_out, "--", color=line.get_color(), label=f"{name}, held out")
+    ax.set(xlabel=against, ylabel="criterion")
+    ax.legend()
+    return ax
+
+
+def plot_weight_tracks(
+    results: Trained | Mapping[str, Trained],
+    *,
+    parameters: tuple[int, int] = (0, 1),
+    ax: Axes | None = None,
+) -> Axes:
+    """Draws the path of two `parameters` in runs with ``track=True``, to a dot at its end."""
+    ax = ax or pyplot.subplots()[1]
+    for name, result in _named(results).items():
+        track = [epoch.parameters for epoch in result.history if epoch.parameters is not None]
+        if not track:
+            raise ValueError(f"{name} has no weight track; train it with track=True")
+        ax.plot(*np.array(track)[:, parameters].T, marker="o", markevery=[-1], label=name)
+    ax.set(xlabel=f"parameter {parameters[0]}", ylabel=f"parameter {parameters[1]}")
+    ax.legend()
+    return ax
+
+
+def _named(results: Trained | Mapping[str, Trained]) -> Mapping[str, Trained]:
+    return {"the run": results} if isinstance(results, Trained) else results

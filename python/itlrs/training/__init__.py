@@ -1,0 +1,1 @@
+"""The training loop: a map, a criterion and an optimiser, on batches of the data."""
