@@ -27,6 +27,11 @@ def qmi(x):
     return partial(itlrs.value_and_grad, itlrs.qmi, x[:, 0], x[:, 1], sigma=0.15)
 
 
+def training(x):
+    network, criterion = itlrs.maps.MLP((8,), 2), itlrs.criteria.MaxEntropy(sigma=0.1)
+    return partial(itlrs.train, network, criterion, x, max_iter=10, random_state=0)
+
+
 def measure(job, law, n, m):
     call = job(getattr(np.random.default_rng(0), law)(size=(n, m)))
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -46,5 +51,6 @@ if __name__ == "__main__":
         (qmi, "normal", 10**6, 2),
         (direct_forces, "normal", 200_000, 2),
     ]
+    lines += [(training, "normal", n, 4) for n in (250_000, 10**6)]
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         pool.starmap(measure, lines, chunksize=1)

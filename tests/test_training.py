@@ -104,7 +104,7 @@ def test_gauss_newton_is_the_jacobians_square(map):
 @pytest.mark.filterwarnings("ignore::itlrs.DivergenceWarning")
 @pytest.mark.parametrize(
     ("optimizer", "criterion", "sigma", "batches"),
-    every_pair(list(OPTIMIZERS), CRITERIA, SIGMAS, SCHEMES),
+    list(every_pair(list(OPTIMIZERS), CRITERIA, SIGMAS, SCHEMES)),
     ids=lambda value: value if isinstance(value, str) else name(value),
 )
 def test_every_pair_of_choices_learns_and_repeats(optimizer, criterion, sigma, batches):

@@ -26,7 +26,8 @@ from itlrs.measures.spread import Spread
 from itlrs.sums import Solver
 
 #: A suggested batch has this share of the highest relative entropy among these sizes and draws.
-PLATEAU, SMALLEST_SUGGESTION, LARGEST_SUGGESTION, DRAWS = 0.97, 8, 2048, 8
+PLATEAU, SMALLEST_SUGGESTION, LARGEST_SUGGESTION, DRAWS = 0.9, 8, 2048, 8
+ROWS_PER_COLUMN = 4
 #: The rarest class is kept whole if it has at most these shares of the commonest, and of a batch.
 RARE, ROOM_FOR_RARE = 0.5, 0.8
 
@@ -158,8 +159,9 @@ class Batches:
 def suggested_batch_size(X: ArrayLike, *, random_state: Seed = None) -> int:
     """The size from which more samples add no `relative_entropy`, as in figure 7-7.
 
-    It is the smallest of 8, 11, 16, ..., 2,048 whose random subsamples come within 3% of the
-    highest, at their `equivalent_kernel_size`.
+    It is the smallest of 8, 11, 16, ..., 2,048 whose random subsamples come within 10% of the
+    highest, at their `equivalent_kernel_size`. In many dimensions that curve is flat, so the size
+    is also at least four for each column.
 
     Examples
     --------
@@ -182,4 +184,5 @@ def suggested_batch_size(X: ArrayLike, *, random_state: Seed = None) -> int:
     steps = np.arange(2 * math.log2(largest / SMALLEST_SUGGESTION) + 0.01)
     sizes = [min(round(SMALLEST_SUGGESTION * 2 ** (step / 2)), largest) for step in steps]
     curve = np.array([np.mean([relative(size) for _ in range(DRAWS)]) for size in sizes])
-    return sizes[int(np.argmax(curve >= PLATEAU * curve.max()))]
+    plateau = sizes[int(np.argmax(curve >= PLATEAU * curve.max()))]
+    return min(max(plateau, ROWS_PER_COLUMN * spread.n_varying), len(table))

@@ -182,11 +182,12 @@ class Parzen:
             default_factor(max(len(weighty), 2), spread.n_varying, spread.n_varying)
         )
         size = math.hypot(*default[spread.varies]) / math.sqrt(spread.n_varying)
-        low, high = (size * multiple for multiple in USEFUL_RANGE)
+        # One digit is all it is good for, and lets Python show a repeated warning only once.
+        low, high = (float(f"{size * multiple:.1g}") for multiple in USEFUL_RANGE)
         effect = "almost no two samples interact" if fault == "small" else "all samples look alike"
         warnings.warn(
-            f"sigma is so {fault} for {name} that {effect}. A useful range is {low:.2g} to "
-            f"{high:.2g}; sigma=None picks a size for each column.",
+            f"sigma is so {fault} for {name} that {effect}. A useful range is {low:g} to "
+            f"{high:g}; sigma=None picks a size for each column.",
             SaturationWarning,
             stacklevel=_frames_inside(),
         )

@@ -16,7 +16,7 @@ from itlrs.optim.surface import Point
 Recipe = Callable[[float | None], tuple[Descent, Search]]
 
 #: Conjugate directions need a nearly exact line search (Nocedal and Wright, section 5.2).
-_exact = partial(Wolfe, flatness=0.1, scaled=False)
+_exact = partial(Wolfe, flatness=0.2, scaled=False)
 
 #: Each name's parts, given the learning rate or None.
 OPTIMIZERS: dict[str, Recipe] = {

@@ -42,6 +42,9 @@ def hestenes_stiefel(gradient: Array, last: Last) -> float:
 class Conjugate(Descent):
     """Restarts after as many steps as there are parameters, or where a direction climbs."""
 
+    #: With very few parameters, restarting that often would be steepest descent.
+    SHORTEST_CYCLE = 5
+
     def __init__(self, beta: Callable[[Array, Last], float]) -> None:
         self._beta, self._steps = beta, 0
         self._last: Last | None = None
@@ -67,7 +70,7 @@ class Conjugate(Descent):
         self._last, self._steps = None, 0
 
     def _bent(self, gradient: Array, last: Last) -> Array:
-        if self._steps % len(gradient) == 0:
+        if self._steps % max(len(gradient), self.SHORTEST_CYCLE) == 0:
             return -gradient
         return self._beta(gradient, last) * last.direction - gradient
 

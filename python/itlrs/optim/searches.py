@@ -13,8 +13,8 @@ from itlrs.optim.surface import Point
 #: The new point and its multiple of the direction, or None if the direction leads nowhere.
 Found: TypeAlias = tuple[Point, float] | None
 
-#: With no learning rate given, the steepest gradient so far makes a step of this length.
-LONGEST_STEP = 0.2
+#: The length of the first step, if no learning rate is given.
+FIRST_STEP = 0.3
 #: A fall smaller than this share of the value could be rounding alone.
 RESOLUTION = 1e-15
 
@@ -25,10 +25,14 @@ class Search(ABC):
 
 
 class FixedRate(Search):
-    """Steps by the learning rate, and never looks at the value."""
+    """Steps by the learning rate, and never looks at the value.
+
+    With none given, the rate falls with the root of the gradients' summed squares. That suits
+    any units, and settles where a fixed rate would oscillate (Ward, Wu and Bottou, 2019).
+    """
 
     def __init__(self, rate: float | None) -> None:
-        self._given, self._steepest = rate, 0.0
+        self._given, self._root = rate, 0.0
 
     def along(self, point: Point, direction: Array) -> Found:
         rate = self._rate(point)
@@ -37,8 +41,8 @@ class FixedRate(Search):
     def _rate(self, point: Point) -> float:
         if self._given is not None:
             return self._given
-        self._steepest = max(self._steepest, float(np.linalg.norm(point.gradient)))
-        return LONGEST_STEP / (self._steepest or 1.0)
+        self._root = math.hypot(self._root, float(np.linalg.norm(point.gradient)))
+        return FIRST_STEP / (self._root or 1.0)
 
 
 class AdaptiveRate(FixedRate):
@@ -77,6 +81,8 @@ class Wolfe(Search):
     SUFFICIENT_FALL = 1e-4
     #: Doublings of a step that is too short, and tenths of one that is far too long.
     EXPANSIONS, RETREATS = 12, 12
+    #: The most that one extrapolation lengthens a step.
+    LEAP = 10.0
 
     def __init__(self, flatness: float = 0.9, scaled: bool = True) -> None:
         self._flatness, self._scaled, self._fall = flatness, scaled, 0.0
@@ -99,23 +105,30 @@ class Wolfe(Search):
 
     def _best(self, point: Point, step: Array, slope: float) -> tuple[Point, float]:
         """The lowest trial and its length, or if none is lower than `point`, the shortest."""
-        first = point.moved(step)
-        fell = first.value <= point.value + self.SUFFICIENT_FALL * slope
-        if not first.is_finite or (fell and abs(first.gradient @ step) <= -self._flatness * slope):
-            return first, 1.0
+        trials: dict[float, Point] = {}
+
+        def at(length: float) -> Point:  # SciPy asks for the value and the slope separately
+            return trials.setdefault(float(length), point.moved(length * step))
+
+        def will_do(length: float) -> bool:
+            fell = at(length).value <= point.value + self.SUFFICIENT_FALL * length * slope
+            return fell and abs(float(at(length).gradient @ step)) <= -self._flatness * slope
+
+        if not at(1).is_finite or will_do(1):
+            return at(1), 1.0
+        # SciPy's search only doubles a short step. Where the slope would vanish is a better start.
+        bend = float(at(1).gradient @ step) - slope
+        guess = max(min(-slope / bend, self.LEAP), 1) if bend > 0 else 1.0
+        if will_do(guess):
+            return at(guess), guess
         from scipy.optimize import line_search
-
-        trials = {1.0: first}
-
-        def at(length: Array) -> Point:  # SciPy asks for the value and the slope separately
-            return trials.setdefault(float(length[0]), point.moved(length[0] * step))
 
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             line_search(
-                lambda length: at(length).value,
-                lambda length: np.array([at(length).gradient @ step]),
+                lambda length: at(length[0]).value,
+                lambda length: np.array([at(length[0]).gradient @ step]),
                 np.zeros(1),
-                np.ones(1),
+                np.array([guess]),
                 np.array([slope]),
                 point.value,
                 c1=self.SUFFICIENT_FALL,

@@ -20,6 +20,9 @@ from itlrs.optim.surface import Point
 from itlrs.training.problem import Frozen, Problem, Scaling
 from itlrs.training.result import Epoch, StopReason, Trained
 
+#: Weights that grow this much have run away, unless there are targets that may ask for it.
+GROWTH_LIMIT = 1e15
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -53,6 +56,8 @@ class Run:
             iter([plan.data]) if plan.batches is None else plan.batches.draw(plan.data, generator)
         )
         self._history: list[Epoch] = []
+        has_scale = plan.criterion.takes == "errors"
+        self._largest = math.inf if has_scale else GROWTH_LIMIT * max(np.abs(start).max(), 1)
         self._surface = self._frozen(next(self._batches), start)
         #: The best point on the held-out rows, or else on the latest surface.
         self._best = Point(self._surface, start)
@@ -62,7 +67,8 @@ class Run:
     def until_stopped(self, callback: Callable[[Epoch], object] | None) -> StopReason:
         plan, point, pairs = self._plan, self._best, 0
         while True:
-            if not point.is_finite:
+            size = max(float(np.abs(point.x).max()), 1)
+            if size > self._largest or not point.is_finite:
                 return "diverged"
             epoch = self._record(point, pairs, callback is not None)
             if callback is not None and callback(epoch):
@@ -72,7 +78,8 @@ class Run:
             if self._unimproved >= plan.patience:
                 return "validation"
 
-            steepness = float(np.abs(point.gradient).max())
+            # Weights that run away flatten the gradient, which is not convergence.
+            steepness = float(np.abs(point.gradient).max()) * size
             self._steepest = max(self._steepest, steepness)
             is_flat = steepness <= plan.tol * self._steepest
             if is_flat and self._is_final():

@@ -69,7 +69,7 @@ def train(
         "gd", "gdm", "gda", "gdx", "rprop", "adam", "cgf", "cgp", "cgb", "scg", "oss", "bfgs",
         "lbfgs", "lm", "lmsc" or "lmls".
     learning_rate : float, optional
-        For the first six. By default the "gd" family scales it to the steepest gradient so far.
+        For the first six. By default the "gd" family scales it to the gradients so far.
     batches : Batches, optional
         By default every epoch sees all rows.
     max_iter : int, optional
