@@ -38,6 +38,7 @@ CRITERIA = [
     criteria.MinIntegratedSquaredError(),
     criteria.MinIntegratedSquaredError(region="space"),
     criteria.MinSquaredError(),
+    criteria.MinMarginalEntropy(),
     *(each(kind=kind) for each in INFORMATION for kind in ("cs", "ed", "shannon")),
 ]
 SIGMAS = [None, 0.3, Proportional(), OneNMean(), Annealed()]

@@ -20,7 +20,7 @@ SMALLEST_SIZE, LARGEST_SIZE = 1e-290, 1e290
 
 def as_numbers(values: ArrayLike, name: str) -> tuple[Array, bool]:
     """Finite, aligned, C-ordered float64 values, and whether they arrived as float32."""
-    array = values if type(values) is np.ndarray else _as_array(values, name)
+    array = values if type(values) is np.ndarray else as_array(values, name)
     if array.dtype.kind not in "fiub":
         _require_real(array, name)
     single = array.dtype.type is np.float32
@@ -28,7 +28,9 @@ def as_numbers(values: ArrayLike, name: str) -> tuple[Array, bool]:
     finite = np.isfinite(array)
     if np.count_nonzero(finite) < array.size:
         place = _first(~finite)
-        raise ValueError(f"{_cell(name, place)} is {array[place]}; all values must be finite")
+        raise ValueError(
+            f"{_cell(name, place)} is {array[place]}; NaN and infinity are not allowed"
+        )
     return array, single
 
 
@@ -98,7 +100,7 @@ def as_sizes(values: ArrayLike, n_features: int, name: str) -> Array:
 
 def as_labels(labels: ArrayLike, n_samples: int, name: str = "labels") -> Indices:
     """Labels of any type as codes below `n_samples`. Some codes may be unused."""
-    array = _as_array(labels, name)
+    array = as_array(labels, name)
     if array.dtype.kind in "US" and not isinstance(labels, np.ndarray):
         array = np.asarray(labels, dtype=object)  # or a NaN among text would become "nan"
     if array.shape not in ((n_samples,), (n_samples, 1)):
@@ -159,7 +161,7 @@ def require_same(what: str, **sizes: int) -> None:
         raise ValueError(f"the numbers of {what} must be equal, but {found}")
 
 
-def _as_array(values: Any, name: str) -> NDArray[Any]:
+def as_array(values: Any, name: str) -> NDArray[Any]:
     if hasattr(values, "filled") and np.ma.is_masked(values):
         place = _first(np.ma.getmaskarray(values))
         raise ValueError(f"{_cell(name, place)} is masked; drop or fill masked values first")

@@ -1,5 +1,6 @@
 """scikit-learn estimators."""
 
 from itlrs.estimators.projection import MIProjection
+from itlrs.estimators.selector import MISelector
 
-__all__ = ["MIProjection"]
+__all__ = ["MIProjection", "MISelector"]

@@ -24,6 +24,7 @@ class Density:
     """The log of the mean unit-height kernel over the samples that each point sees.
 
     Those are all of `parzen`'s, or the point's own group, with or without the point itself.
+    A `floor`, which must be well above the sums' error, is added to each mean.
 
     Attributes
     ----------
@@ -40,6 +41,7 @@ class Density:
         at: Array | None = None,
         groups: Indices | None = None,
         self_pairs: bool = True,
+        floor: Array | float | None = None,
     ) -> None:
         self._parzen, self._at, self._groups, self._self_pairs = parzen, at, groups, self_pairs
         if self_pairs and at is None and groups is None:
@@ -52,7 +54,11 @@ class Density:
         if not self_pairs:
             seen = seen - parzen.share
         self.alone = np.broadcast_to(np.less_equal(seen, 0), value.shape)
-        weak = value < trusted(parzen, self._means.error)
+        if floor is None:
+            weak = value < trusted(parzen, self._means.error)
+        else:
+            value, weak = np.maximum(value, 0) + floor * seen, np.zeros(value.shape, bool)
+            self._means = self._means._replace(value=value)
         self._strong = ~(weak | self.alone)
         self._weak = np.flatnonzero(weak & ~self.alone)
 

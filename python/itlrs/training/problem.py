@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from itlrs.batches import Batch
-from itlrs.criteria import Criterion, Loss
+from itlrs.criteria.base import Criterion, Loss
 from itlrs.inputs import Array, Seed, as_generator, as_labels, as_samples, as_shares, require_same
 from itlrs.maps import Map
 from itlrs.measures.spread import Spread

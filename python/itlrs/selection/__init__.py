@@ -1,0 +1,1 @@
+"""The search for the columns that say most about a target (chapter 8)."""
