@@ -20,12 +20,11 @@ from itlrs.estimators.common import (
     warn_unless_converged,
 )
 from itlrs.inputs import Array, Seed, as_count, as_generator, as_number, require_choice
+from itlrs.measures.relevance import SHARPNESS
 from itlrs.measures.spread import default_factor
 from itlrs.training.result import Model, Trained
 from itlrs.training.train import single_threaded_blas, train
 
-#: The kernel size, as a share of the density's default: telling classes apart wants more detail.
-SHARPNESS = 0.7
 #: The rows on which starts and subspaces are compared.
 SEARCH_ROWS = 1500
 #: With fewer rows than this for each column, a smaller subspace may generalise better.

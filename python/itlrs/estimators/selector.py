@@ -28,8 +28,8 @@ from itlrs.inputs import (
     require_choice,
 )
 from itlrs.measures.parzen import Parzen
-from itlrs.measures.relevance import Target
-from itlrs.measures.spread import Spread, default_factor
+from itlrs.measures.relevance import SHARPNESS, Target
+from itlrs.measures.spread import FENCE, Spread, default_factor
 from itlrs.selection.columns import Columns
 from itlrs.selection.exhaustive import best_subsets, multiply_adds
 from itlrs.selection.greedy import DROPPED_SHARE, ONE_BY_ONE, Search, Subset
@@ -61,8 +61,8 @@ class MISelector(SelectorMixin, BaseEstimator):
         By default 10, or all if there are fewer. For "forward_backward" it is the most to
         consider, by default 15.
     criterion : {"shannon", "cs", "ed"}
-        Leave-one-out mutual information on the columns' ranks, or the dissertation's QMI on
-        their values. For classes, "cs" is exactly `itlrs.class_qmi`.
+        Leave-one-out mutual information, on columns moved halfway to their ranks, or the
+        dissertation's QMI on their values. For classes, "cs" is exactly `itlrs.class_qmi`.
     search : {"forward", "ranking", "backward", "exhaustive", "forward_backward"}
         "forward" also tries pairs that interact. "ranking" scores each column alone. "backward"
         drops a tenth at a time while more than 64 remain. "forward_backward" picks the number of
@@ -206,8 +206,8 @@ class MISelector(SelectorMixin, BaseEstimator):
         if self.sigma is not None:
             units = as_sizes(self.sigma, table.shape[1], "sigma")
         elif self.criterion == "shannon":
-            table = np.where(discrete, table, ranks(table))
-            units = np.where(np.ptp(table, axis=0) > 0, table.std(axis=0), 1.0)
+            table = np.where(discrete, table, _evened(table))
+            units = SHARPNESS * np.where(np.ptp(table, axis=0) > 0, table.std(axis=0), 1.0)
         else:
             units = Spread.of(table, data.shares).deviation
         if data.targets is None:
@@ -249,6 +249,17 @@ class MISelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _evened(table: Array) -> Array:
+    """Each column halfway to its ranks, in standard deviations.
+
+    Values alone squeeze the bulk of a heavy-tailed column into one kernel. Ranks alone stretch
+    differences that are too small to matter.
+    """
+    with np.errstate(over="ignore"):
+        standard = (table - np.median(table, axis=0)) / Spread.of(table).deviation
+    return np.asarray(ranks(table) + standard.clip(-FENCE, FENCE))
 
 
 def _scores(

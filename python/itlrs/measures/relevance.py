@@ -16,6 +16,8 @@ Target: TypeAlias = Parzen | Indices
 #: Shannon's form counts this many neighbours more for each sample, which say nothing. An
 #: isolated or mislabelled sample then costs a bounded amount, and cannot steer the search.
 SMOOTHING = 0.25
+#: A kernel size for this, as a share of a density's: telling targets apart wants more detail.
+SHARPNESS = 0.7
 
 
 def relevance(parzen: Parzen, target: Target, kind: str, slope: bool) -> Evaluation:

@@ -1,0 +1,146 @@
+"""Unsupervised features of maximum entropy (chapter 8, and Fisher, Principe and Wu)."""
+
+from typing import Literal, Self, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from itlrs import criteria, maps
+from itlrs.batches import Batch
+from itlrs.estimators.common import Axes, checked, sampled, warn_unless_converged
+from itlrs.inputs import Array, Seed, as_count, as_generator, require_choice
+from itlrs.measures.spread import default_factor
+from itlrs.training.result import Model
+from itlrs.training.train import train
+
+EntropyCriterion: TypeAlias = Literal["renyi", "fisher"]
+
+#: The principal axes kept for each output, as in the dissertation.
+AXES_PER_OUTPUT = 3
+#: The deviation of a uniform output on [-1, 1].
+UNIFORM_DEVIATION = 3**-0.5
+
+
+class MaxEntProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Maps the leading principal axes to features that fill a box as evenly as they can.
+
+    The columns are standardised, and three axes are kept for each output. Where PCA keeps
+    variance, this keeps samples apart: dense regions are stretched and empty ones shrink.
+
+    Parameters
+    ----------
+    n_components : int
+    criterion : {"renyi", "fisher"}
+        Maximise the quadratic entropy, which crowds the walls of the box a little, or minimise
+        the `itlrs.integrated_squared_error` to a uniform density, in its all-space form.
+    hidden : tuple of int
+        The MLP's hidden layers. Its outputs lie in [-1, 1]. With ``()`` the projection is linear:
+        it is trained through the same bounded output, but `transform` leaves that off.
+    sigma : float, optional
+        The kernel size, on outputs in [-1, 1].
+    n_init : int
+    max_samples : int, optional
+        The most rows to train on. By default 20,000 for up to two outputs, and 3,000 beyond.
+    max_iter : int
+    tol : float
+    n_jobs, verbose, random_state
+        As in `itlrs.train`.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components, n_features)
+        If linear: the outputs are ``(X - mean_) @ components_.T``.
+    mean_ : ndarray of shape (n_features,)
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).lognormal(size=(500, 3))
+    >>> outputs = MaxEntProjection(1, criterion="fisher", random_state=0).fit_transform(X)
+    >>> np.histogram(outputs, 4, (-1, 1))[0].round(-2)
+    array([100, 100, 100, 100])
+    """
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        criterion: EntropyCriterion = "renyi",
+        hidden: tuple[int, ...] = (12,),
+        sigma: float | None = None,
+        n_init: int = 1,
+        max_samples: int | None = None,
+        max_iter: int = 1000,
+        tol: float = 1e-2,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_components = n_components
+        self.criterion = criterion
+        self.hidden = hidden
+        self.sigma = sigma
+        self.n_init = n_init
+        self.max_samples = max_samples
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Learns the map."""
+        require_choice(self.criterion, "criterion", get_args(EntropyCriterion))
+        table, generator = checked(self, X, reset=True, at_least=2), as_generator(self.random_state)
+        axes = Axes.of(table)
+        size = axes.limited(as_count(self.n_components, "n_components"))
+        most = as_count(self.max_samples or (20_000 if size <= 2 else 3000), "max_samples", 2)
+        # One scale for all axes, so that the faint ones do not pass for the strong.
+        self._axes = axes.directions[:, : AXES_PER_OUTPUT * size] / np.sqrt(
+            axes.variances[:size].mean()
+        )
+        inputs = (
+            sampled(Batch(table[axes.ordinary]), most, generator).inputs - axes.mean
+        ) @ self._axes
+
+        sigma = self.sigma
+        if sigma is None:
+            sigma = UNIFORM_DEVIATION * default_factor(len(inputs), size, size) / 2
+        criterion = (
+            criteria.MaxEntropy(sigma=sigma)
+            if self.criterion == "renyi"
+            else criteria.MinIntegratedSquaredError(sigma=sigma, region="space")
+        )
+        map = maps.MLP(self.hidden, size)
+        options = {
+            "n_init": self.n_init,
+            "max_iter": self.max_iter,
+            "tol": self.tol,
+            "n_jobs": self.n_jobs,
+        }
+        result = train(
+            map,
+            criterion,
+            inputs,
+            standardize=False,
+            verbose=self.verbose,
+            random_state=generator,
+            **options,
+        )
+        warn_unless_converged(self, result)
+
+        self._network = (
+            Model(map, result.parameters, result.offset, result.n_features) if map.hidden else None
+        )
+        if not map.hidden:
+            self.components_ = (self._axes @ map.layers(result.parameters)[0][:-1]).T
+        self.mean_, self.n_iter_, self._n_features_out = axes.mean, max(result.n_iter, 1), size
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The features."""
+        centred = checked(self, X, reset=False) - self.mean_
+        if self._network is None:
+            return np.asarray(centred @ self.components_.T)
+        return self._network.transform(centred @ self._axes)
