@@ -97,7 +97,7 @@ def sources():
         gains = np.abs(separator(random_state=seed).fit(found @ mixing.T).components_ @ mixing)
         return sum((gains.sum(axis) / gains.max(axis) - 1).sum() for axis in (0, 1)) / 24
 
-    errors = 100 * each(amari, list(SOURCES), [EntropyICA, FastICA], range(20)).mean(axis=2)
+    errors = 100 * each(amari, list(SOURCES), [EntropyICA, FastICA], range(10)).mean(axis=2)
     show(
         "Amari error × 100",
         [*errors, errors.mean(axis=0)],
@@ -134,7 +134,7 @@ def regression():
         f"{kind.__name__}, 16 hidden": kind(hidden=(16,), random_state=0) for kind in regressors[:2]
     }
     models["MLPRegressor, 16 hidden"] = MLPRegressor(
-        (16,), solver="lbfgs", max_iter=1000, random_state=0
+        hidden_layer_sizes=(16,), solver="lbfgs", max_iter=1000, random_state=0
     )
 
     def held_out_error(model, share, fold):

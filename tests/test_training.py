@@ -38,7 +38,7 @@ CRITERIA = [
     criteria.MinIntegratedSquaredError(),
     criteria.MinIntegratedSquaredError(region="space"),
     criteria.MinSquaredError(),
-    criteria.MinMarginalEntropy(),
+    criteria.MinMarginalEntropy(compression=(0, 2)),
     *(each(kind=kind) for each in INFORMATION for kind in ("cs", "ed", "shannon")),
 ]
 SIGMAS = [None, 0.3, Proportional(), OneNMean(), Annealed()]

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from itlrs.batches import Batch
 from itlrs.criteria.base import KernelCriterion, Loss, Takes, signed
-from itlrs.inputs import Array, as_number, as_sizes, require_choice
+from itlrs.inputs import Array, as_numbers, as_sizes, require_choice
 from itlrs.kernel_rules import KernelRule
 from itlrs.measures.dependence import information, of_kind
-from itlrs.measures.entropy import entropy
+from itlrs.measures.entropy import smoothed_entropy
 from itlrs.measures.parzen import Parzen, scaled
 from itlrs.measures.relevance import Target, relevance
 from itlrs.measures.spread import Spread, default_factor
@@ -80,12 +80,13 @@ def _standardized(batch: Batch, outputs: Array) -> tuple[Array, Array, Array]:
 
 
 def _on_standardized(plain: Loss, batch: Batch) -> Loss:
-    """`plain`, which ignores a shift, of the standardised outputs."""
+    """`plain` of the standardised outputs."""
 
     def loss(outputs: Array, sigma: Array) -> tuple[float, Array]:
         standard, deviation, shares = _standardized(batch, outputs)
         value, gradient = plain(standard, sigma)
-        gradient -= shares[:, None] * standard * np.einsum("ij,ij->j", gradient, standard)
+        radial = np.einsum("ij,ij->j", gradient, standard)
+        gradient -= shares[:, None] * (standard * radial + np.einsum("ij->j", gradient))
         return value, gradient / deviation
 
     return loss
@@ -182,15 +183,21 @@ class MinMarginalEntropy(KernelCriterion):
 
     For a square linear map that is the outputs' mutual information up to a constant, with no
     joint density to estimate. `sigma` is in each output's own standard deviations.
+
+    `compression` c, one number or one for each output, takes each entropy through
+    ``asinh(c * y) / c``. That widens the kernel in heavy tails, where samples are few.
     """
 
-    alpha: float = 1
+    compression: ArrayLike = 0.0
 
     def _under_kernel(self, batch: Batch, outputs: Array) -> Array:
         return _standardized(batch, outputs)[0]
 
     def bind(self, batch: Batch) -> Loss:
-        estimate, alpha = self._estimator(batch), as_number(self.alpha, "alpha", 0)
+        estimate, compression = (
+            self._estimator(batch),
+            as_numbers(self.compression, "compression")[0],
+        )
         share = 1 / len(batch.inputs) if batch.shares is None else batch.shares
 
         def loss(outputs: Array, sigma: Array) -> tuple[float, Array]:
@@ -199,12 +206,18 @@ class MinMarginalEntropy(KernelCriterion):
             if sign <= 0:
                 return math.inf, np.zeros_like(outputs)
             value, gradient = -log_determinant / 2, outputs @ np.linalg.inv(correlation) * -share
-            for at, column in enumerate(outputs.T):
-                part, slopes = entropy(
-                    estimate(column.copy()[:, None], sigma[[at]]), alpha, True, True
-                )
-                value += part
-                gradient[:, at] += slopes[0][:, 0]
+            for at, strength in enumerate(np.broadcast_to(compression, len(sigma)).tolist()):
+                column = outputs[:, [at]]
+                parzen = estimate(compressed(column, strength), sigma[[at]])
+                part, slopes = smoothed_entropy(parzen)
+                stretch = 1 + np.square(strength * column)
+                value += part + parzen.mean(np.log(stretch)) / 2
+                pull = slopes[0] / np.sqrt(stretch) + share * strength**2 * column / stretch
+                gradient[:, at] += pull[:, 0]
             return value, gradient
 
         return _on_standardized(loss, batch)
+
+
+def compressed(values: Array, strength: float) -> Array:
+    return np.arcsinh(strength * values) / strength if strength else values

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from itlrs.batches import Batch
+from itlrs.criteria import Criterion
 from itlrs.inputs import (
     Array,
     Rows,
@@ -22,8 +23,10 @@ from itlrs.inputs import (
     require_choice,
     require_same,
 )
+from itlrs.maps import Map
 from itlrs.measures.spread import Spread
 from itlrs.training.result import Trained
+from itlrs.training.train import train
 
 TargetType: TypeAlias = Literal["auto", "classes", "continuous"]
 
@@ -176,6 +179,13 @@ class Axes:
             message = f"X has rank {rank}, so n_components is reduced from {n_components} to that"
             warnings.warn(message, UserWarning, stacklevel=3)
         return min(n_components, rank)
+
+
+def trained(estimator: Any, map: Map, criterion: Criterion, data: Batch, **options: Any) -> Trained:
+    """`train`, with the settings that every estimator has unless `options` say otherwise."""
+    shared = {name: getattr(estimator, name) for name in ("max_iter", "tol", "n_jobs", "verbose")}
+    y = data.labels if data.targets is None else data.targets
+    return train(map, criterion, data.inputs, y, weights=data.shares, **shared | options)
 
 
 def warn_unless_converged(estimator: Any, result: Trained) -> None:

@@ -8,11 +8,10 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 
 from itlrs import criteria, maps
 from itlrs.batches import Batch
-from itlrs.estimators.common import Axes, checked, sampled, warn_unless_converged
+from itlrs.estimators.common import Axes, checked, sampled, trained, warn_unless_converged
 from itlrs.inputs import Array, Seed, as_count, as_generator, require_choice
 from itlrs.measures.spread import default_factor
 from itlrs.training.result import Model
-from itlrs.training.train import train
 
 EntropyCriterion: TypeAlias = Literal["renyi", "fisher"]
 
@@ -20,6 +19,8 @@ EntropyCriterion: TypeAlias = Literal["renyi", "fisher"]
 AXES_PER_OUTPUT = 3
 #: The deviation of a uniform output on [-1, 1].
 UNIFORM_DEVIATION = 3**-0.5
+#: The kernel size as a share of a density's. A wider one drives the samples into the corners.
+SHARPNESS = 0.5
 
 
 class MaxEntProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -35,8 +36,8 @@ class MaxEntProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         Maximise the quadratic entropy, which crowds the walls of the box a little, or minimise
         the `itlrs.integrated_squared_error` to a uniform density, in its all-space form.
     hidden : tuple of int
-        The MLP's hidden layers. Its outputs lie in [-1, 1]. With ``()`` the projection is linear:
-        it is trained through the same bounded output, but `transform` leaves that off.
+        The MLP's hidden layers. Its outputs lie in [-1, 1]. With ``()`` the projection is linear,
+        and its outputs are uncorrelated, with the variance of a uniform one.
     sigma : float, optional
         The kernel size, on outputs in [-1, 1].
     n_init : int
@@ -96,45 +97,36 @@ class MaxEntProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         axes = Axes.of(table)
         size = axes.limited(as_count(self.n_components, "n_components"))
         most = as_count(self.max_samples or (20_000 if size <= 2 else 3000), "max_samples", 2)
-        # One scale for all axes, so that the faint ones do not pass for the strong.
-        self._axes = axes.directions[:, : AXES_PER_OUTPUT * size] / np.sqrt(
-            axes.variances[:size].mean()
-        )
+        is_linear, count = not np.size(self.hidden), AXES_PER_OUTPUT * size
+        if is_linear:
+            # With the variance fixed at a uniform output's, only the shape is left to gain from.
+            map: maps.Map = maps.Orthonormal(size)
+            self._axes = axes.whitening(count=count) * UNIFORM_DEVIATION
+        else:
+            # One scale for all axes, so that the faint ones do not pass for the strong.
+            map = maps.MLP(self.hidden, size)
+            self._axes = axes.directions[:, :count] / np.sqrt(axes.variances[:size].mean())
         inputs = (
             sampled(Batch(table[axes.ordinary]), most, generator).inputs - axes.mean
         ) @ self._axes
 
         sigma = self.sigma
         if sigma is None:
-            sigma = UNIFORM_DEVIATION * default_factor(len(inputs), size, size) / 2
+            sigma = SHARPNESS * UNIFORM_DEVIATION * default_factor(len(inputs), size, size)
         criterion = (
             criteria.MaxEntropy(sigma=sigma)
             if self.criterion == "renyi"
             else criteria.MinIntegratedSquaredError(sigma=sigma, region="space")
         )
-        map = maps.MLP(self.hidden, size)
-        options = {
-            "n_init": self.n_init,
-            "max_iter": self.max_iter,
-            "tol": self.tol,
-            "n_jobs": self.n_jobs,
-        }
-        result = train(
-            map,
-            criterion,
-            inputs,
-            standardize=False,
-            verbose=self.verbose,
-            random_state=generator,
-            **options,
-        )
+        options = {"n_init": self.n_init, "standardize": False, "random_state": generator}
+        result = trained(self, map, criterion, Batch(inputs), **options)
         warn_unless_converged(self, result)
 
         self._network = (
-            Model(map, result.parameters, result.offset, result.n_features) if map.hidden else None
+            None if is_linear else Model(map, result.parameters, result.offset, result.n_features)
         )
-        if not map.hidden:
-            self.components_ = (self._axes @ map.layers(result.parameters)[0][:-1]).T
+        if isinstance(map, maps.Orthonormal):
+            self.components_ = (self._axes @ map.matrix(result.parameters)).T
         self.mean_, self.n_iter_, self._n_features_out = axes.mean, max(result.n_iter, 1), size
         return self
 

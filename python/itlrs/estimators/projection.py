@@ -17,14 +17,18 @@ from itlrs.estimators.common import (
     required,
     sampled,
     supervised,
+    trained,
     warn_unless_converged,
 )
 from itlrs.inputs import Array, Seed, as_count, as_generator, as_number, require_choice
 from itlrs.measures.relevance import SHARPNESS
 from itlrs.measures.spread import default_factor
 from itlrs.training.result import Model, Trained
-from itlrs.training.train import single_threaded_blas, train
+from itlrs.training.train import single_threaded_blas
 
+#: Many classes lie close together. The kernel is at most this share of their spacing, unless that
+#: would more than halve it.
+RESOLUTION = 0.6
 #: The rows on which starts and subspaces are compared.
 SEARCH_ROWS = 1500
 #: With fewer rows than this for each column, a smaller subspace may generalise better.
@@ -93,7 +97,7 @@ class MIProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         n_init: int = 3,
         max_samples: int | None = None,
         max_iter: int = 500,
-        tol: float = 3e-3,
+        tol: float = 1e-3,
         n_jobs: int | None = None,
         verbose: bool = False,
         random_state: Seed = None,
@@ -161,21 +165,12 @@ class MIProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         others = 0 if data.targets is None else data.targets.shape[1]
         count = len(data.inputs) if data.shares is None else 1 / np.square(data.shares).sum()
         sigma = SHARPNESS * default_factor(max(count, 2), size, size + others, 1 + bool(others))
+        if data.labels is not None:
+            spacing = np.count_nonzero(np.bincount(data.labels.view(np.intp))) ** (-1 / size)
+            sigma = min(sigma, max(RESOLUTION * spacing, sigma / 2))
         sigma = sigma if self.sigma is None else as_number(self.sigma, "sigma", 1e-6)
         criterion = criteria.MaxQMI if others else criteria.MaxClassQMI
         return criterion(kind=self.criterion, **{"sigma": sigma, "tolerance": 2e-8, **settings})
-
-    def _train(
-        self, map: maps.Map, criterion: criteria.Criterion, data: Batch, **options: Any
-    ) -> Trained:
-        y = data.labels if data.targets is None else data.targets
-        shared = {
-            "max_iter": self.max_iter,
-            "tol": self.tol,
-            "n_jobs": self.n_jobs,
-            "verbose": self.verbose,
-        }
-        return train(map, criterion, data.inputs, y, weights=data.shares, **{**shared, **options})
 
     def _train_linear(
         self, data: Batch, size: int, n_init: int, generator: np.random.Generator
@@ -191,19 +186,21 @@ class MIProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             "n_init": n_init,
             "random_state": generator,
         }
-        result = self._train(map, self._criterion(few, size), few, **options)
+        result = trained(self, map, self._criterion(few, size), few, **options)
         if few is data:
             return result
         start = map.matrix(result.parameters).ravel()
-        return self._train(map, self._criterion(data, size), data, initial=start, tol=10 * self.tol)
+        return trained(
+            self, map, self._criterion(data, size), data, initial=start, tol=10 * self.tol
+        )
 
     def _train_network(self, data: Batch, size: int, generator: np.random.Generator) -> Trained:
         # Bounded outputs, as in the dissertation, keep the scale that the kernel size assumes.
         held_out = HELD_OUT if len(data.inputs) >= 4 / HELD_OUT else None
         options = {"validation": held_out, "n_iter_no_change": PATIENCE, "standardize": False}
         map, criterion = maps.MLP(self.hidden, size), self._criterion(data, size)
-        return self._train(
-            map, criterion, data, n_init=self.n_init, random_state=generator, **options
+        return trained(
+            self, map, criterion, data, n_init=self.n_init, random_state=generator, **options
         )
 
     def _subspace(

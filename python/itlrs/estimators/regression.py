@@ -14,6 +14,7 @@ from itlrs.estimators.common import (
     SPREAD_ROWS,
     checked,
     required,
+    trained,
     warn_unless_converged,
     with_weight,
 )
@@ -23,7 +24,6 @@ from itlrs.measures.parzen import Parzen
 from itlrs.measures.spread import Spread
 from itlrs.sums import Solver
 from itlrs.training.result import Trained
-from itlrs.training.train import train
 
 #: The kernel sizes to choose from, in robust deviations of the errors.
 LADDER = 2.0 ** np.arange(2, -4.1, -0.5)
@@ -150,11 +150,10 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
     def _learn(self, data: Batch, start: Array | None) -> Trained:
         """Fits in stages, each at the kernel size that the last one's errors call for."""
         targets, generator = np.asarray(data.targets), as_generator(self.random_state)
-        options: dict[str, Any] = {"tol": self.tol, "n_jobs": self.n_jobs, "verbose": self.verbose}
-        options["max_iter"] = (
-            self.max_iter if start is None else min(self.max_iter, EPOCHS_PER_CHUNK)
-        )
-        if start is None:
+        options: dict[str, Any] = {"random_state": int(generator.integers(2**31))}
+        if start is not None:
+            options["max_iter"] = min(self.max_iter, EPOCHS_PER_CHUNK)
+        else:
             self._map = maps.MLP(self.hidden, output="linear")
             self._centre, self._unit = (
                 float(np.median(targets)),
@@ -163,7 +162,7 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
         targets = (targets - self._centre) / self._unit
         if start is None and self._map.hidden and len(targets) >= ENOUGH_TO_HOLD_OUT:
             options |= {"validation": HELD_OUT, "n_iter_no_change": PATIENCE}
-        options |= {"weights": data.shares, "random_state": int(generator.integers(2**31))}
+        data = data._replace(targets=targets)
 
         linear_start = None if self._map.hidden else np.zeros(data.inputs.shape[1] + 1)
         parameters = linear_start if start is None else start
@@ -182,14 +181,8 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
                 break
             sigma, n_init = wanted, self.n_init if parameters is None else 1
             criterion = self._criterion(sigma=sigma)
-            result = train(
-                self._map,
-                criterion,
-                data.inputs,
-                targets,
-                initial=parameters,
-                n_init=n_init,
-                **options,
+            result = trained(
+                self, self._map, criterion, data, initial=parameters, n_init=n_init, **options
             )
             parameters, self.n_iter_ = (
                 result.parameters.copy(),

@@ -106,7 +106,7 @@ class MISelector(SelectorMixin, BaseEstimator):
         sigma: ArrayLike | None = None,
         target: TargetType = "auto",
         discrete_features: ArrayLike | None = None,
-        max_samples: int = 2000,
+        max_samples: int = 4000,
         n_jobs: int | None = None,
         verbose: bool = False,
         random_state: Seed = None,

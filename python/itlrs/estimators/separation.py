@@ -5,6 +5,7 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import kurtosis
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.decomposition import fastica
 from sklearn.exceptions import ConvergenceWarning
@@ -12,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from itlrs import criteria, maps
 from itlrs.batches import Batch
-from itlrs.estimators.common import Axes, checked, sampled, warn_unless_converged
+from itlrs.criteria.information import compressed
+from itlrs.estimators.common import Axes, checked, sampled, trained, warn_unless_converged
 from itlrs.inputs import (
     Array,
     Seed,
@@ -26,7 +28,7 @@ from itlrs.measures.efficiency import entropy_forces, most_efficient
 from itlrs.measures.parzen import Parzen
 from itlrs.sums import Solver
 from itlrs.training.result import Trained
-from itlrs.training.train import single_threaded_blas, train
+from itlrs.training.train import single_threaded_blas
 
 SeparationCriterion: TypeAlias = Literal["entropy", "qmi", "fisher"]
 
@@ -34,9 +36,12 @@ SeparationCriterion: TypeAlias = Literal["entropy", "qmi", "fisher"]
 SEARCH_ROWS = 4000
 #: The first kernel size, in deviations of the sources, and those that follow from it.
 FIRST_SIGMA = 0.3
-LADDER = FIRST_SIGMA * 2.0 ** np.arange(0.5, -6.6, -0.5)
+LADDER = FIRST_SIGMA * 2.0 ** np.arange(1.5, -6.6, -0.5)
 #: A stage narrows a kernel by at most this, so that the last optimum stays in its basin.
 NARROWING, STAGES = 4.0, 6
+#: The stages end when no kernel would shrink below this share of its size.
+SETTLED = 0.8
+COMPRESSIONS = (0.0, *2.0 ** np.arange(-2, 6.1, 0.5))
 #: The narrowest kernel is this over the number of samples.
 FEWEST_NEIGHBORS = 100
 #: The kernel size of the Fisher paper's separation, on outputs within [-1, 1].
@@ -138,13 +143,7 @@ class EntropyICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def _train(
         self, map: maps.Map, criterion: criteria.Criterion, data: Array, **options: Any
     ) -> Trained:
-        shared = {
-            "max_iter": self.max_iter,
-            "tol": self.tol,
-            "n_jobs": self.n_jobs,
-            "verbose": self.verbose,
-        }
-        result = train(map, criterion, data, standardize=False, **shared, **options)
+        result = trained(self, map, criterion, Batch(data), standardize=False, **options)
         self.n_iter_ += max(result.n_iter, 1)
         return result
 
@@ -162,7 +161,7 @@ class EntropyICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if self.criterion == "entropy" or size == 1:
             criterion = criteria.MinMarginalEntropy(sigma=FIRST_SIGMA)
             result = self._train(maps.Linear(size, bias=False), criterion, few, initial=starts)
-            return self._sharpen(white, _unit(result.parameters.reshape(size, size)), result)
+            return self._sharpen(white, _unit(result.parameters.reshape(size, size)))
         data = white if size <= 3 else few
         if self.criterion == "qmi":
             result = self._train(rotations, criteria.MinQMI(), data, initial=starts)
@@ -175,32 +174,33 @@ class EntropyICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         )
         return _unit(result.parameters.reshape(size, size)), result
 
-    def _sharpen(self, white: Array, unmixing: Array, result: Trained) -> tuple[Array, Trained]:
+    def _sharpen(self, white: Array, unmixing: Array) -> tuple[Array, Trained]:
         """Separation sharpens each source's features, which then bear a narrower kernel."""
-        size, ladder = (
-            len(unmixing),
-            LADDER[min(FEWEST_NEIGHBORS / len(white), FIRST_SIGMA) <= LADDER],
-        )
+        size = len(unmixing)
+        last = np.full(size, FIRST_SIGMA)
         for stage in range(STAGES):
             sources = white @ unmixing
-            sigma = np.array(
-                [
-                    most_efficient(
-                        Parzen(source.copy()[:, None], ladder[:1], None, Solver()),
-                        ladder[ladder >= last / NARROWING],
-                        entropy_forces,
-                    )
-                    for source, last in zip(sources.T, result.sigma, strict=True)
-                ]
-            )
-            if stage and (sigma >= result.sigma).all():
+            compression, sigma = np.transpose(list(map(_kernel_for, sources.T, last / NARROWING)))
+            if stage and (sigma > SETTLED * last).all():
                 break
-            criterion = criteria.MinMarginalEntropy(sigma=sigma)
+            criterion = criteria.MinMarginalEntropy(sigma=sigma, compression=compression)
             result = self._train(
                 maps.Linear(size, bias=False), criterion, sources, initial=np.eye(size).ravel()
             )
-            unmixing = _unit(unmixing @ result.parameters.reshape(size, size))
+            unmixing, last = _unit(unmixing @ result.parameters.reshape(size, size)), sigma
         return unmixing, result
+
+
+def _kernel_for(source: Array, narrowest: float) -> tuple[float, float]:
+    """The least compression that leaves tails no heavier than a Gaussian's, and the kernel size."""
+    for strength in COMPRESSIONS:
+        values = compressed(source, strength)
+        if kurtosis(values) <= 0:
+            break
+    sizes = values.std() * LADDER[min(FEWEST_NEIGHBORS / len(values), FIRST_SIGMA) <= LADDER]
+    sizes = sizes[sizes >= min(narrowest, sizes[0])]
+    parzen = Parzen(values.copy()[:, None], sizes[:1], None, Solver())
+    return strength, most_efficient(parzen, sizes.tolist(), entropy_forces)
 
 
 def _unit(unmixing: Array) -> Array:

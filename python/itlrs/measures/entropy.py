@@ -12,6 +12,9 @@ from itlrs.measures.differentiable import Evaluation, Gradients, Wanted, combine
 from itlrs.measures.parzen import SQRT_2, Parzen, scaled
 from itlrs.sums import Method, Solver
 
+#: Quadrature covers each occupied panel and its neighbours. One is so many kernel sizes and nodes.
+PANEL_SIZES, PANEL_NODES = 6.0, 18
+
 
 @measure("X")
 def information_potential(
@@ -208,6 +211,25 @@ def entropy(parzen: Parzen, alpha: float, self_pairs: bool, slope: bool) -> Eval
     density = own_density(parzen, self_pairs, slope)
     log, pull = power_mean(density.log, alpha - 1, parzen.share)
     return -log - parzen.log_height, {0: density.gradient(-pull)} if slope else {}
+
+
+def smoothed_entropy(parzen: Parzen) -> Evaluation:
+    """Shannon's entropy of a 1-D Parzen density itself, by quadrature.
+
+    The mean logarithm over the samples favours heavy tails when the kernel is wide. This is a
+    true entropy at any size, so at a fixed variance it is highest for a Gaussian.
+    """
+    step = parzen.sigma[0] * PANEL_SIZES / PANEL_NODES
+    panels = np.unique(np.floor(parzen.points / (step * PANEL_NODES)))
+    panels = np.unique([panels - 1, panels, panels + 1])
+    nodes = np.add.outer(panels * PANEL_NODES, np.arange(PANEL_NODES)).reshape(-1, 1) * step
+    sample = parzen.with_sigma(parzen.sigma / SQRT_2)
+    masses = np.maximum(sample.means(at=nodes).value * (step * math.exp(sample.log_height)), 1e-300)
+    logs = np.log(masses / step)
+    field = Parzen(nodes, sample.sigma, logs, sample.solver).means(True, at=parzen.points).slope
+    return -float((masses * logs).sum()), {
+        0: field * (-step * math.exp(sample.log_height) * parzen.share)
+    }
 
 
 def own_density(parzen: Parzen, self_pairs: bool, slope: bool) -> Density:
