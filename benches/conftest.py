@@ -1,6 +1,9 @@
 import time
 
 import itlrs
+
+#: Rivals whose first call says nothing about the next.
+COMPILED = ("torch.compile]", "numba]", "jax]", "keops]")
 import pytest
 
 
@@ -14,10 +17,14 @@ def timed(benchmark):
 
     def run(group, call, check):
         benchmark.group = group
-        check(call())
         start = time.perf_counter()
-        call()
-        rounds = int(1 / (time.perf_counter() - start))
-        benchmark.pedantic(call, rounds=min(max(rounds, 2), 20_000))
+        answer = call()
+        seconds = time.perf_counter() - start
+        check(answer)
+        if seconds < 0.5 or benchmark.name.endswith(COMPILED):
+            start = time.perf_counter()
+            call()
+            seconds = time.perf_counter() - start
+        benchmark.pedantic(call, rounds=min(max(int(1 / seconds), 1), 20_000))
 
     return run

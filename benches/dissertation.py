@@ -146,7 +146,7 @@ def two_weights():
                     )
                     report += f"then at fixed σ {run.parameters.round(3)!s:<18}"
                 print(report, f"{-run.value:.4f}")
-        axis = np.linspace(-7, 7, 71)
+        axis = np.linspace(-7, 7, 201)
         heights = [
             [
                 itlrs.qmi(np.tanh(a * x[1:-1] + b * x[:-2] + 1e-9), d[2:], sigma=0.1, kind="ed")

@@ -6,6 +6,7 @@ from functools import partial
 
 import itlrs
 import numpy as np
+from itlrs.estimators import MIProjection
 from timing import best_times
 
 
@@ -32,6 +33,11 @@ def training(x):
     return partial(itlrs.train, network, criterion, x, max_iter=10, random_state=0)
 
 
+def projection(x):
+    labels = np.digitize(x[:, 0] * x[:, 1], [-0.3, 0.3])
+    return partial(MIProjection(random_state=0).fit, x, labels)
+
+
 def measure(job, law, n, m):
     call = job(getattr(np.random.default_rng(0), law)(size=(n, m)))
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -52,5 +58,6 @@ if __name__ == "__main__":
         (direct_forces, "normal", 200_000, 2),
     ]
     lines += [(training, "normal", n, 4) for n in (250_000, 10**6)]
+    lines += [(projection, "normal", 10**6, 20)]
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         pool.starmap(measure, lines, chunksize=1)

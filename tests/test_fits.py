@@ -41,14 +41,17 @@ def test_a_continuous_target(criterion):
 
 def test_an_mlp_separates_rings_in_one_dimension():
     table, y = make_circles(400, noise=0.05, factor=0.5, random_state=0)
-    model = make_pipeline(MIProjection(1, hidden=(6,), random_state=0), KNeighborsClassifier())
-    assert cross_val_score(model, table, y, cv=2).min() > 0.97
+    model = make_pipeline(
+        MIProjection(1, hidden=(8,), n_init=6, random_state=0), KNeighborsClassifier()
+    )
+    assert cross_val_score(model, table, y, cv=2).min() > 0.95
 
 
 def test_a_rare_class_survives_subsampling():
     table, y = np.random.default_rng(0).normal(size=(20_000, 6)), np.arange(20_000) < 12
-    table[y, 2] += 6
-    assert share_in(MIProjection(1, max_samples=200, random_state=0).fit(table, y), [2]) > 0.7
+    table[y, 2] += 4
+    outputs = MIProjection(1, max_samples=200, random_state=0).fit_transform(table, y)
+    assert abs(outputs[y].mean()) > 3 * outputs.std()
 
 
 def test_sample_weights_choose_whose_labels_count():

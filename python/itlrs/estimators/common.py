@@ -127,6 +127,19 @@ def sampled(data: Batch, size: int, generator: np.random.Generator) -> Batch:
     return data.take(rows)._replace(shares=shares)
 
 
+def robustly_scaled(table: Array) -> tuple[Array, Array, Array, NDArray[np.bool_]]:
+    """``(table - centre) / unit``, those two, and which rows are free of gross errors."""
+    sample = table[:: -(-len(table) // SPREAD_ROWS)]
+    centre, unit = np.median(sample, axis=0), Spread.of(sample).deviation
+    with np.errstate(over="ignore"):
+        standard = table - centre
+        standard /= unit
+    ordinary = np.ones(len(table), bool)
+    if max(standard.max(), -standard.min()) >= GROSS:
+        ordinary = np.asarray(np.abs(standard).max(axis=1) < GROSS)
+    return standard, centre, unit, ordinary | (ordinary.mean() < 0.5)  # or they are the data
+
+
 @dataclass(frozen=True)
 class Axes:
     """The principal axes of the standardised columns, with gross errors left out.
@@ -142,12 +155,7 @@ class Axes:
 
     @classmethod
     def of(cls, table: Array, shares: Array | None = None) -> "Axes":
-        sample = table[:: -(-len(table) // SPREAD_ROWS)]
-        centre, unit = np.median(sample, axis=0), Spread.of(sample).deviation
-        with np.errstate(over="ignore"):
-            standard = (table - centre) / unit
-        ordinary = np.asarray(np.abs(standard).max(axis=1) < GROSS)
-        ordinary |= ordinary.mean() < 0.5  # then they are the data
+        standard, centre, unit, ordinary = robustly_scaled(table)
         standard = standard if ordinary.all() else standard[ordinary]
         weights = np.ones(len(standard)) if shares is None else shares[ordinary, 0]
         weights = weights / weights.sum()

@@ -14,15 +14,14 @@ from itlrs.estimators.common import (
     SPREAD_ROWS,
     checked,
     required,
+    robustly_scaled,
     trained,
     warn_unless_converged,
     with_weight,
 )
 from itlrs.inputs import Array, Seed, as_generator, as_number, as_samples, as_shares, require_same
 from itlrs.measures.efficiency import Forces, correntropy_forces, entropy_forces, most_efficient
-from itlrs.measures.parzen import Parzen
 from itlrs.measures.spread import Spread
-from itlrs.sums import Solver
 from itlrs.training.result import Trained
 
 #: The kernel sizes to choose from, in robust deviations of the errors.
@@ -149,6 +148,9 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
 
     def _learn(self, data: Batch, start: Array | None) -> Trained:
         """Fits in stages, each at the kernel size that the last one's errors call for."""
+        # One gross error in the inputs would pin its coefficient to whatever fits that row.
+        ordinary = robustly_scaled(data.inputs)[3]
+        data = data if ordinary.all() else data.take(np.flatnonzero(ordinary))
         targets, generator = np.asarray(data.targets), as_generator(self.random_state)
         options: dict[str, Any] = {"random_state": int(generator.integers(2**31))}
         if start is not None:
@@ -207,8 +209,7 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
             return spread  # an MLP's training errors are too small to judge from
         narrowest = SAMPLES_PER_PARAMETER * (data.inputs.shape[1] + 1) / len(errors)
         sizes = spread * LADDER[min(narrowest, 1) <= LADDER]
-        parzen = Parzen(errors[:, None].copy(), sizes[:1], data.shares, Solver())
-        return most_efficient(parzen, sizes.tolist(), type(self)._forces)
+        return most_efficient(errors, data.shares, sizes.tolist(), type(self)._forces)
 
     def _keep(self, parameters: Array) -> None:
         self._parameters = parameters

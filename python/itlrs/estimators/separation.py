@@ -25,8 +25,6 @@ from itlrs.inputs import (
     require_same,
 )
 from itlrs.measures.efficiency import entropy_forces, most_efficient
-from itlrs.measures.parzen import Parzen
-from itlrs.sums import Solver
 from itlrs.training.result import Trained
 from itlrs.training.train import single_threaded_blas
 
@@ -199,8 +197,7 @@ def _kernel_for(source: Array, narrowest: float) -> tuple[float, float]:
             break
     sizes = values.std() * LADDER[min(FEWEST_NEIGHBORS / len(values), FIRST_SIGMA) <= LADDER]
     sizes = sizes[sizes >= min(narrowest, sizes[0])]
-    parzen = Parzen(values.copy()[:, None], sizes[:1], None, Solver())
-    return strength, most_efficient(parzen, sizes.tolist(), entropy_forces)
+    return strength, most_efficient(values, None, sizes.tolist(), entropy_forces)
 
 
 def _unit(unmixing: Array) -> Array:

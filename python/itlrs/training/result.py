@@ -22,7 +22,7 @@ StopReason: TypeAlias = Literal[
 ]
 MESSAGES: dict[StopReason, str] = {
     "gradient": "converged: the gradient fell to tol times its largest",
-    "stalled": "converged: no step lowers the criterion any further",
+    "stalled": "converged: the criterion has stopped falling",
     "goal": "the criterion reached the goal",
     "validation": "the held-out criterion stopped improving",
     "epochs": "the epochs ran out; raise max_iter, or continue with initial=result.parameters",

@@ -16,12 +16,14 @@ from itlrs.criteria import Criterion
 from itlrs.inputs import Array
 from itlrs.maps import Map
 from itlrs.optim import Optimizer
-from itlrs.optim.surface import Point
+from itlrs.optim.surface import Point, Surface
 from itlrs.training.problem import Frozen, Problem, Scaling
 from itlrs.training.result import Epoch, StopReason, Trained
 
 #: Weights that grow this much have run away, unless there are targets that may ask for it.
 GROWTH_LIMIT = 1e15
+#: Progress is judged over this many epochs.
+STALL_EPOCHS = 30
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class Run:
         #: The best point on the held-out rows, or else on the latest surface.
         self._best = Point(self._surface, start)
         self._held_out: Frozen | None = None
+        self._lows_on: Surface | None = None
+        self._lows: list[float] = []
         self._unimproved, self._on_batch, self._steepest = 0, 0, 0.0
 
     def until_stopped(self, callback: Callable[[Epoch], object] | None) -> StopReason:
@@ -84,6 +88,8 @@ class Run:
             is_flat = steepness <= plan.tol * self._steepest
             if is_flat and self._is_final():
                 return "gradient"
+            if self._has_stalled(point) and self._is_final():
+                return "stalled"
             if epoch.number >= plan.max_iter:
                 return "epochs"
             if time.time() >= plan.deadline:
@@ -130,6 +136,17 @@ class Run:
         if max(last, best.value) - first.value > best.surface.tolerated_rise(first.value):
             reason = "diverged"
         return first if reason == "diverged" and first.value < best.value else best, reason
+
+    def _has_stalled(self, point: Point) -> bool:
+        """Whether the latest epochs on this surface gained less than `tol` of all on it."""
+        if point.surface is not self._lows_on:
+            self._lows_on, self._lows = point.surface, [point.value]
+        lows = self._lows
+        lows.append(min(lows[-1], point.value))
+        return len(lows) > STALL_EPOCHS and (
+            lows[-STALL_EPOCHS] - lows[-1] < self._plan.tol * (lows[0] - lows[-1])
+            and point.value - lows[-1] < self._plan.tol * (lows[0] - lows[-1])
+        )
 
     def _is_final(self) -> bool:
         """Whether converging on this surface is converging for good."""

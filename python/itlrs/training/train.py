@@ -75,7 +75,8 @@ def train(
     max_iter : int, optional
         The most epochs. By default 500, or as many as a stated count of batches has.
     tol : float
-        Stop when the gradient falls to this share of its largest.
+        Stop when the gradient falls to this share of its largest, or 30 epochs gain less than this
+        share of what all have gained.
     goal : float, optional
         Stop when the criterion is this low.
     max_time : float, optional
