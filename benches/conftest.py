@@ -1,10 +1,11 @@
 import time
 
+import pytest
+
 import itlrs
 
 #: Rivals whose first call says nothing about the next.
 COMPILED = ("torch.compile]", "numba]", "jax]", "keops]")
-import pytest
 
 
 def pytest_report_header():
