@@ -1,8 +1,7 @@
 import time
 
-import pytest
-
 import itlrs
+import pytest
 
 #: Rivals whose first call says nothing about the next.
 COMPILED = ("torch.compile]", "numba]", "jax]", "keops]")

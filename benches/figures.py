@@ -7,7 +7,7 @@ import numpy as np
 import peers
 from dissertation import save
 from itlrs import estimators
-from itlrs.plots import plot_curves
+from itlrs.plots import plot_curves, plot_dimension
 from matplotlib import pyplot
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.decomposition import PCA
@@ -86,6 +86,14 @@ def projections():
     )
 
 
+def dimension():
+    rng, (figure, axes) = np.random.default_rng(0), panels(2)
+    plane = np.pad(rng.random((9000, 2)), ((0, 0), (0, 6))) + rng.normal(0, 0.02, (9000, 8))
+    for ax, x in zip(axes, (plane, itlrs.attractors.henon(9000, random_state=0)), strict=True):
+        plot_dimension(itlrs.intrinsic_dimension(x), ax=ax)
+    save(figure, "dimension")
+
+
 def selection():
     x = np.random.default_rng(0).normal(size=(1000, 20))
     selector = estimators.MISelector(8).fit(x, x[:, 3] * x[:, 8] + x[:, 14] / 2 > 0)
@@ -117,5 +125,5 @@ def regression():
 
 
 if __name__ == "__main__":
-    for draw in (curves, projections, selection, regression, time_against_size):
+    for draw in (curves, dimension, projections, selection, regression, time_against_size):
         draw()

@@ -1,7 +1,8 @@
 """Information-theoretic learning for Python, on a Rust core."""
 
-from itlrs import criteria, kernel_rules, maps
+from itlrs import attractors, criteria, kernel_rules, maps
 from itlrs.batches import Batches, suggested_batch_size
+from itlrs.dimension.estimate import DimensionEstimate, intrinsic_dimension
 from itlrs.hardware import Runtime, runtime, using
 from itlrs.measures.correntropy import centered_correntropy, correntropy, correntropy_coefficient
 from itlrs.measures.curves import Curves, entropy_curves, qmi_curves
@@ -56,6 +57,7 @@ from itlrs.training.train import DivergenceWarning, train
 __all__ = [
     "Batches",
     "Curves",
+    "DimensionEstimate",
     "DivergenceWarning",
     "Epoch",
     "GaussSums",
@@ -66,6 +68,7 @@ __all__ = [
     "Runtime",
     "SaturationWarning",
     "Trained",
+    "attractors",
     "centered_correntropy",
     "check_gradient",
     "chosen_method",
@@ -88,6 +91,7 @@ __all__ = [
     "independence_test",
     "information_potential",
     "integrated_squared_error",
+    "intrinsic_dimension",
     "kernel_range",
     "kernel_rules",
     "kernel_size",

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 
+from itlrs.dimension.estimate import DimensionEstimate
 from itlrs.inputs import require_choice
 from itlrs.measures.curves import Curves
 from itlrs.training.result import Trained
@@ -30,6 +31,22 @@ def plot_curves(curves: Curves, *, ax: Axes | None = None) -> Axes:
     if curves.name == "ED-QMI":
         ax.set_yscale("log")
     ax.legend()
+    return ax
+
+
+def plot_dimension(estimate: DimensionEstimate, *, ax: Axes | None = None) -> Axes:
+    """Draws the curve behind an `intrinsic_dimension`, and marks where it was read."""
+    ax = ax or pyplot.subplots()[1]
+    ax.plot(*estimate.curve, "o-", markersize=3)
+    low, high = estimate.interval
+    title = f"dimension {estimate.dimension:.3g} ({low:.3g} to {high:.3g})"
+    ax.set(xlabel=estimate.axes[0], ylabel=estimate.axes[1], title=title)
+    is_scaled = estimate.method != "relative_entropy"
+    ax.axvline(estimate.scale if is_scaled else estimate.dimension, color="grey", linestyle=":")
+    if estimate.method == "calibrated":
+        ax.set(xscale="log", ylim=(0, None))
+    elif is_scaled:
+        ax.set(xscale="log", yscale="log")
     return ax
 
 

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 
 from itlrs import criteria, maps
 from itlrs.batches import Batch
+from itlrs.dimension.estimate import intrinsic_dimension
 from itlrs.estimators.common import Axes, checked, sampled, trained, warn_unless_converged
 from itlrs.inputs import Array, Seed, as_count, as_generator, require_choice
 from itlrs.measures.spread import default_factor
@@ -31,7 +32,8 @@ class MaxEntProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     Parameters
     ----------
-    n_components : int
+    n_components : int or "auto"
+        "auto" is the `itlrs.intrinsic_dimension` of the standardised columns, rounded.
     criterion : {"renyi", "fisher"}
         Maximise the quadratic entropy, which crowds the walls of the box a little, or minimise
         the `itlrs.integrated_squared_error` to a uniform density, in its all-space form.
@@ -53,6 +55,7 @@ class MaxEntProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     components_ : ndarray of shape (n_components, n_features)
         If linear: the outputs are ``(X - mean_) @ components_.T``.
     mean_ : ndarray of shape (n_features,)
+    n_components_ : int
     n_iter_ : int
 
     Examples
@@ -65,7 +68,7 @@ class MaxEntProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     def __init__(
         self,
-        n_components: int = 2,
+        n_components: int | Literal["auto"] = 2,
         *,
         criterion: EntropyCriterion = "renyi",
         hidden: tuple[int, ...] = (12,),
@@ -95,7 +98,10 @@ class MaxEntProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         require_choice(self.criterion, "criterion", get_args(EntropyCriterion))
         table, generator = checked(self, X, reset=True, at_least=2), as_generator(self.random_state)
         axes = Axes.of(table)
-        size = axes.limited(as_count(self.n_components, "n_components"))
+        asked = self.n_components
+        if asked == "auto":
+            asked = max(round(intrinsic_dimension((table - axes.mean) / axes.scale).dimension), 1)
+        size = self.n_components_ = axes.limited(as_count(asked, "n_components"))
         most = as_count(self.max_samples or (20_000 if size <= 2 else 3000), "max_samples", 2)
         is_linear, count = not np.size(self.hidden), AXES_PER_OUTPUT * size
         if is_linear:
