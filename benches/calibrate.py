@@ -3,7 +3,7 @@
 from itlrs.dimension.calibration import calibrate, example
 from joblib import Parallel, delayed
 
-EXAMPLES = 7000
+EXAMPLES = 8000
 
 if __name__ == "__main__":
     calibrate(Parallel(-1)(map(delayed(example), range(EXAMPLES))), n_jobs=-1).save()

@@ -17,6 +17,8 @@ NEIGHBORS = 64
 #: Angles are measured at this many of the queries at most, and spectra at this share.
 ANGLE_QUERIES, SPECTRUM_SHARE = 1000, 0.2
 SEGMENTS = 6
+#: A point is an outlier if its nearest neighbour is this many large neighbourhoods away.
+REMOTE = 2.0
 #: A spectrum is described by how many axes hold each of these shares of the variance.
 VARIANCE_SHARES = (0.5, 0.8, 0.9, 0.95, 0.99)
 
@@ -35,7 +37,9 @@ def describe(points: Array, n_queries: int) -> Description:
 
     count = min(NEIGHBORS, len(points) // 2)
     distances, indices = nearest(points, n_queries, count)
-    logs = np.log(np.maximum(distances, 1e-150))
+    # From far outside, all neighbours lie in one direction and at one distance.
+    inside = distances[:, 0] <= REMOTE * np.quantile(distances[:, -1], 0.9)
+    logs = np.log(np.maximum(distances[inside], 1e-150))
     # At a constant density, the mean log distance to neighbour j is digamma(j) / dimension.
     ranks = digamma(np.arange(1, count + 1))
     knots = np.linspace(ranks[0], ranks[-1], SEGMENTS + 1)
@@ -46,6 +50,7 @@ def describe(points: Array, n_queries: int) -> Description:
     grams = np.concatenate(
         [block @ block.transpose(0, 2, 1) for block in offsets(points, indices[:ANGLE_QUERIES])]
     )
+    grams = grams[inside[:ANGLE_QUERIES]]
     grams /= np.maximum(grams[:, -1:, -1:], 1e-300)
     sizes = (max(count // 8, 3), max(count // 3, 3), count)
     angles = np.array([_angles(grams[:, :size, :size]) for size in sizes])
@@ -74,7 +79,7 @@ def _angles(grams: Array) -> tuple[float, float, float]:
 
     def cosines(products: Array) -> Array:
         lengths = np.sqrt(np.maximum(np.einsum("ijj->ij", products), 1e-30))
-        return np.asarray(products / lengths[:, None] / lengths[:, :, None])
+        return np.asarray(products / lengths[:, None] / lengths[:, :, None]).clip(-1, 1)
 
     def between_others(mean: float) -> float:
         return float((mean * size - 1) / (size - 1))

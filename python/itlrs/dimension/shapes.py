@@ -10,6 +10,8 @@ from itlrs.dimension.neighbors import nearest
 from itlrs.inputs import Array
 
 LARGEST_DIMENSION = 128
+#: The levels of a fractal's construction.
+DEPTH = 40
 
 
 def _unit(points: Array) -> Array:
@@ -87,22 +89,30 @@ def _bowls(rng: Generator, points: Array) -> Array:
 
 def _fractal(rng: Generator, n: int) -> tuple[Array, float]:
     """A self-similar dust on the corners of a cube, perhaps drawn out along smooth directions."""
-    m, smooth = int(rng.integers(1, 4)), int(rng.choice([0, 0, 1, 1, 2]))
+    m, smooth = int(rng.choice([1, 1, 2, 3])), int(rng.choice([0, 0, 0, 1, 1, 2]))
     count = int(rng.integers(2, 2**m + 1))
     corners = (rng.permutation(2**m)[:count, None] >> np.arange(m)) & 1
     ratios = rng.uniform(0.12, 0.48, rng.choice([1, count])) * np.ones(count)
-    # Moran's equation gives the dimension, and the measure that spreads evenly over the dust.
-    candidates = np.linspace(0.1, 3, 3000)
-    dimension = candidates[np.abs((ratios ** candidates[:, None]).sum(axis=1) - 1).argmin()]
+    if smooth or rng.random() < 0.5:
+        # Moran's equation gives the dimension, and the odds that spread evenly over the dust.
+        candidates = np.linspace(0.1, 3, 3000)
+        dimension = candidates[np.abs((ratios ** candidates[:, None]).sum(axis=1) - 1).argmin()]
+        choices = rng.choice(count, (DEPTH, n), p=ratios**dimension / (ratios**dimension).sum())
+    else:
+        # An orbit that is not chaotic visits every part in turn, far more evenly than chance.
+        dimension, choices = math.log(count) / -np.log(ratios).mean(), np.empty((DEPTH, n), int)
+        times = np.arange(n) + rng.integers(2**40)
+        for level in reversed(range(DEPTH)):
+            times, choices[level] = np.divmod(times, count)
     points = np.zeros((n, m))
-    for which in rng.choice(count, (40, n), p=ratios**dimension / (ratios**dimension).sum()):
+    for which in choices:
         points += (1 - ratios[which, None]) * (corners[which] - points)
     return np.hstack([points, rng.random((n, smooth))]), float(dimension + smooth)
 
 
 def random_shape(rng: Generator, n: int) -> tuple[Array, float]:
     """About `n` points, stretched, curved and blurred at random, and their dimension."""
-    if rng.random() < 0.08:
+    if rng.random() < 0.14:
         points, dimension = _fractal(rng, n)
         return np.unique(points, axis=0), dimension
     d = int(math.exp(rng.uniform(0, math.log(min(LARGEST_DIMENSION, n / 2) + 1))))
