@@ -35,6 +35,9 @@ HALVES, NORMAL_90 = 5, 1.645
 QUERIES, CURVE_QUERIES = 3000, 300
 #: The curve thins the data by this factor at each step, down to so many rows.
 THINNING, CURVE_ROWS = 3, 40
+#: Data that stays below this dimension is a dust, whose gaps make the estimate swing from scale
+#: to scale. It is read at the scale of its median estimate.
+DUST = 0.9
 #: An axis with less than this share of the largest variance is rounding, and is no dimension.
 RANK_TOLERANCE = 1e-14
 
@@ -118,7 +121,9 @@ def _calibrated(distinct: Array) -> tuple[published.Reading, tuple[float, float]
         estimates = np.minimum(Calibration.shipped().estimate(description), rank)
         rows.append((description.scale * unit, *estimates.tolist()))
         size //= THINNING
-    scale, dimension, low, high = rows[0]
+    by_dimension = sorted(rows, key=lambda row: row[1])
+    is_dust = by_dimension[-1][1] < DUST
+    scale, dimension, low, high = by_dimension[len(rows) // 2] if is_dust else rows[0]
     scales, dimensions, _, _ = np.transpose(rows)
     return published.Reading(dimension, scale, scales, dimensions), (low, high)
 
