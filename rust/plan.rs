@@ -54,7 +54,7 @@ impl Plan {
 /// The largest block whose tile stays in cache.
 fn widest_block(job: &Job) -> usize {
     let doubles = match job.sources.dims {
-        _ if is_fused(job.sources, &job.options) => 640,
+        _ if is_fused(job.sources, &job.options) => 512,
         _ => 192,
     };
     if job.options.single { 2 * doubles } else { doubles }
