@@ -102,8 +102,8 @@ def selection():
     alone.set(
         xlabel="column", ylabel="information, nats", title="Each alone", xticks=range(0, 20, 2)
     )
-    together.plot([str(column) for column in selector.selected_], selector.subset_scores_, "o-")
-    together.set(xlabel="column added", title="Together")
+    together.plot(range(1, 9), selector.subset_scores_, "o-")
+    together.set(xlabel="number of columns", title="The best found together")
     save(figure, "selection")
 
 

@@ -77,10 +77,6 @@ pub fn fill<S: Simd, T: Real, const FORM: Form>(
 
 /// Writes `panel` to `out` with rows and columns exchanged.
 #[inline(never)]
-#[expect(
-    clippy::needless_range_loop,
-    reason = "counted loops over small arrays unroll into registers"
-)]
 pub fn transpose<S: Simd, T: Real>(
     simd: S,
     (rows, columns): (&Block<T>, &Block<T>),
