@@ -1,5 +1,7 @@
 """The projections, the separation and the regressors do their jobs."""
 
+import pickle
+
 import itlrs
 import numpy as np
 import pytest
@@ -151,3 +153,12 @@ def test_partial_fit_learns_from_a_stream(regressor, hidden, bound):
     for rows in np.split(np.arange(4000), [1, 3, *range(100, 4000, 100)]):
         model.partial_fit(x[rows], y[rows])
     assert np.abs(model.predict(x) - x @ [1, -2, 0.5] - 4).mean() < bound
+
+
+@pytest.mark.parametrize("regressor", REGRESSORS)
+def test_a_fitted_regressor_holds_no_rows_and_can_go_on(regressor):
+    y = X @ np.arange(6) + np.random.default_rng(1).normal(size=600)
+    fitted = regressor().fit(X[:500], y[:500])
+    assert X[499].tobytes() not in pickle.dumps(fitted)
+    for rows in (slice(500, 501), slice(501, 600)):
+        assert_allclose(fitted.partial_fit(X[rows], y[rows]).coef_, range(6), atol=0.15)

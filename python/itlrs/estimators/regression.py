@@ -97,7 +97,7 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
         result = self._learn(data, None)
         warn_unless_converged(self, result)
         self._seen = len(table)
-        self._recent = Batch(table[-WINDOW:].copy(), targets[-WINDOW:].copy())
+        self._recent = Batch(table[:0].copy(), targets[:0].copy())  # a model to share holds no rows
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
