@@ -20,6 +20,7 @@ from itlrs.inputs import (
     as_samples,
     require_choice,
 )
+from itlrs.measures.density import by_group
 from itlrs.measures.limits import equivalent_kernel_size
 from itlrs.measures.parzen import Parzen
 from itlrs.measures.spread import Spread
@@ -84,8 +85,7 @@ def _representative(data: Batch, generator: np.random.Generator) -> Draw:
 
 def _keep_rare(data: Batch, generator: np.random.Generator) -> Draw:
     assert data.labels is not None
-    order = np.argsort(data.labels, kind="stable")
-    classes = sorted(np.split(order, np.flatnonzero(np.diff(data.labels[order])) + 1), key=len)
+    classes = sorted(by_group(np.arange(len(data.labels)), data.labels), key=len)
 
     def draw(size: int) -> Rows:
         parts: list[Rows] = []

@@ -124,6 +124,11 @@ def as_labels(labels: ArrayLike, n_samples: int, name: str = "labels") -> Indice
     return codes.astype(np.uintp)
 
 
+def renumbered(values: ArrayLike) -> Indices:
+    """Codes from 0 in the order of the values, with none unused."""
+    return np.unique(values, return_inverse=True)[1].astype(np.uintp)
+
+
 def as_number(value: float, name: str, low: float, high: float = math.inf) -> float:
     """A real number from `low` up to, but not including, `high`."""
     if not isinstance(value, Real):

@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 
 from itlrs.batches import Batch
 from itlrs.criteria.base import KernelCriterion, Loss, Takes, signed
-from itlrs.inputs import Array, as_numbers, as_sizes, require_choice
+from itlrs.inputs import Array, as_numbers, as_sizes, renumbered, require_choice
 from itlrs.kernel_rules import KernelRule
 from itlrs.measures.dependence import information, of_kind
 from itlrs.measures.entropy import smoothed_entropy
 from itlrs.measures.parzen import Parzen, scaled
-from itlrs.measures.relevance import Target, relevance
-from itlrs.measures.spread import Spread, default_factor
+from itlrs.measures.relevance import Target, relevance, target_size
+from itlrs.measures.spread import default_factor
 
 InformationKind: TypeAlias = Literal["cs", "ed", "shannon"]
 
@@ -129,9 +129,7 @@ class MaxQMI(InformationCriterion):
         if size is None and isinstance(self.sigma, int | float | np.number):
             size = self.sigma
         elif size is None:
-            spread = Spread.of(other, batch.shares)
-            n = spread.n_varying
-            size = spread.sigma(default_factor(spread.n_effective, n, n + 1, 2))
+            size = target_size(other, batch.shares)
         fixed = estimate(other, as_sizes(size, other.shape[1], "target_sigma"))
         return _maximizing(estimate, fixed, self.kind)
 
@@ -161,7 +159,7 @@ class MaxClassQMI(InformationCriterion):
         assert batch.labels is not None
         labels = batch.labels
         if labels.max() >= len(labels):  # a batch's codes must be below its own size
-            labels = np.unique(labels, return_inverse=True)[1].astype(np.uintp)
+            labels = renumbered(labels)
         return _maximizing(self._estimator(batch), labels, self.kind)
 
 

@@ -22,7 +22,7 @@ from itlrs.estimators.common import (
 )
 from itlrs.inputs import Array, Seed, as_count, as_generator, as_number, require_choice
 from itlrs.measures.relevance import SHARPNESS
-from itlrs.measures.spread import default_factor
+from itlrs.measures.spread import default_factor, effective_count
 from itlrs.training.result import Model, Trained
 from itlrs.training.train import single_threaded_blas
 
@@ -54,7 +54,7 @@ class MIProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     hidden : tuple of int
         The hidden layers of an MLP, which stops early on a fifth of the rows. By default the
         projection is linear. Where rows are few beside the columns, cross-validation then decides
-        whether to work in all columns, their leading principal axes, or a selection of them.
+        whether to work in all columns or only in their leading principal axes.
     sigma : float, optional
         The kernel size, in standard deviations of the outputs.
     target : {"auto", "classes", "continuous"}
@@ -161,16 +161,16 @@ class MIProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             return np.asarray(centred @ self.components_.T)
         return self._network.transform(centred @ self._whitening)
 
-    def _criterion(self, data: Batch, size: int, **settings: Any) -> criteria.KernelCriterion:
+    def _criterion(self, data: Batch, size: int) -> criteria.KernelCriterion:
         others = 0 if data.targets is None else data.targets.shape[1]
-        count = len(data.inputs) if data.shares is None else 1 / np.square(data.shares).sum()
-        sigma = SHARPNESS * default_factor(max(count, 2), size, size + others, 1 + bool(others))
+        count = effective_count(len(data.inputs), data.shares)
+        sigma = SHARPNESS * default_factor(count, size, size + others, 1 + bool(others))
         if data.labels is not None:
             spacing = np.count_nonzero(np.bincount(data.labels.view(np.intp))) ** (-1 / size)
             sigma = min(sigma, max(RESOLUTION * spacing, sigma / 2))
         sigma = sigma if self.sigma is None else as_number(self.sigma, "sigma", 1e-6)
         criterion = criteria.MaxQMI if others else criteria.MaxClassQMI
-        return criterion(kind=self.criterion, **{"sigma": sigma, "tolerance": 2e-8, **settings})
+        return criterion(kind=self.criterion, sigma=sigma, tolerance=2e-8)
 
     def _train_linear(
         self, data: Batch, size: int, n_init: int, generator: np.random.Generator

@@ -25,11 +25,12 @@ from itlrs.inputs import (
     as_generator,
     as_labels,
     as_sizes,
+    renumbered,
     require_choice,
 )
 from itlrs.measures.parzen import Parzen
-from itlrs.measures.relevance import SHARPNESS, Target
-from itlrs.measures.spread import FENCE, Spread, default_factor
+from itlrs.measures.relevance import SHARPNESS, Target, target_size
+from itlrs.measures.spread import FENCE, Spread
 from itlrs.selection.columns import Columns
 from itlrs.selection.exhaustive import best_subsets, multiply_adds
 from itlrs.selection.greedy import DROPPED_SHARE, ONE_BY_ONE, Search, Subset
@@ -156,14 +157,14 @@ class MISelector(SelectorMixin, BaseEstimator):
                     columns = replace(columns, common=size)
                 rough = partial(scorer, fewer(ROUGH_ROWS)) if len(rows) > 1.5 * ROUGH_ROWS else None
                 search = Search(len(singles), partial(scorer, columns), rough, pairs)
-                subset = self._greedy(search, size, ranked[0])
+                subset = self._greedy(search, size)
                 found = [search.best[each] for each in sorted(search.best)]
         self.selected_ = np.array(subset)
         self.subsets_ = [subset for _, subset in found]
         self.subset_scores_ = np.array([score for score, _ in found])
         return self
 
-    def _greedy(self, search: Search, size: int, best: int) -> Subset:
+    def _greedy(self, search: Search, size: int) -> Subset:
         if self.search == "backward":
             return search.backward(search.pick([tuple(range(search.n_columns))]), size)
         return (
@@ -202,7 +203,7 @@ class MISelector(SelectorMixin, BaseEstimator):
         return size
 
     def _columns(self, data: Batch, discrete: NDArray[np.bool_]) -> Columns:
-        table, spread = data.inputs, None
+        table = data.inputs
         if self.sigma is not None:
             units = as_sizes(self.sigma, table.shape[1], "sigma")
         elif self.criterion == "shannon":
@@ -211,13 +212,10 @@ class MISelector(SelectorMixin, BaseEstimator):
         else:
             units = Spread.of(table, data.shares).deviation
         if data.targets is None:
-            target: Target = np.unique(np.asarray(data.labels), return_inverse=True)[1].astype(
-                np.uintp
-            )
+            target: Target = renumbered(np.asarray(data.labels))
         else:
-            spread = Spread.of(data.targets, data.shares)
-            factor = default_factor(spread.n_effective, spread.n_varying, spread.n_varying + 1, 2)
-            target = Parzen(data.targets, spread.sigma(factor), data.shares, Solver())
+            sigma = target_size(data.targets, data.shares)
+            target = Parzen(data.targets, sigma, data.shares, Solver())
         is_sized = self.sigma is not None
         return Columns(
             table.T.copy(), discrete, units, is_sized, data.shares, target, self.criterion

@@ -102,7 +102,7 @@ class Density:
         else:
             concerned = np.flatnonzero(np.isin(groups, groups[self._weak]))
             parts = list(
-                zip(_by_group(self._weak, groups), _by_group(concerned, groups), strict=True)
+                zip(by_group(self._weak, groups), by_group(concerned, groups), strict=True)
             )
         for rows, members in parts:
             places = rows if isinstance(members, slice) else np.searchsorted(members, rows)
@@ -118,7 +118,8 @@ class Density:
             yield rows, members, (log, slopes, pushes)
 
 
-def _by_group(rows: Rows, groups: Indices) -> list[Rows]:
+def by_group(rows: Rows, groups: Indices) -> list[Rows]:
+    """`rows` in one array for each group that they belong to."""
     rows = rows[np.argsort(groups[rows], kind="stable")]
     return np.split(rows, np.flatnonzero(np.diff(groups[rows])) + 1)
 

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from itlrs.inputs import (
     Array,
-    Indices,
     as_count,
     as_number,
     as_numbers,
@@ -18,6 +17,7 @@ from itlrs.inputs import (
     as_shares,
     as_sizes,
     as_variables,
+    renumbered,
     require_choice,
 )
 from itlrs.measures.arguments import Sigma, Sigmas, Weights, one_sample, variables
@@ -280,8 +280,7 @@ def _copies(parzen: Parzen) -> Array:
     first = np.sort(rows[:, 0])
     if (first[1:] != first[:-1]).all():
         return np.broadcast_to(parzen.share, (len(rows), 1))
-    codes: Indices = np.unique(keys, return_inverse=True)[1].astype(np.uintp)
-    return group_shares(parzen, codes)
+    return group_shares(parzen, renumbered(keys))
 
 
 def _entropy_span(parzen: Parzen) -> float:

@@ -9,6 +9,7 @@ from itlrs.measures.density import Density
 from itlrs.measures.differentiable import Evaluation
 from itlrs.measures.parzen import Parzen, stack
 from itlrs.measures.quadratic import quadratic
+from itlrs.measures.spread import Spread, default_factor
 
 #: A continuous target under its kernel, or the codes of classes.
 Target: TypeAlias = Parzen | Indices
@@ -42,6 +43,14 @@ def relevance(parzen: Parzen, target: Target, kind: str, slope: bool) -> Evaluat
     if not slope:
         return value, {}
     return value, {0: joint.gradient(pull)[:, : len(parzen.sigma)] - overall.gradient(pull)}
+
+
+def target_size(targets: Array, shares: Array | None) -> Array:
+    """The default kernel size of a continuous target."""
+    spread = Spread.of(targets, shares)
+    return spread.sigma(
+        default_factor(spread.n_effective, spread.n_varying, spread.n_varying + 1, 2)
+    )
 
 
 def target_density(target: Parzen) -> Array:

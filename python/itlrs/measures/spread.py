@@ -20,7 +20,7 @@ class Spread(NamedTuple):
     varies: NDArray[np.bool_]
     #: ``(n_features, n_samples with weight)``.
     inliers: NDArray[np.bool_]
-    #: Kish's effective number of samples, and at least 2.
+    #: See `effective_count`.
     n_effective: float
 
     @classmethod
@@ -29,7 +29,7 @@ class Spread(NamedTuple):
         columns = points.T if shares is None else points[shares[:, 0] > 0].T
         columns = np.multiply(columns, 0.5, order="C")  # halves cannot overflow when subtracted
         n = columns.shape[1]
-        count = max(n if weights is None else 1 / float(np.square(weights).sum()), 2)
+        count = effective_count(n, weights)
 
         ordered = np.sort(columns, axis=1)
         columns -= ((ordered[:, (n - 1) // 2] + ordered[:, n // 2]) / 2)[:, None]
@@ -63,6 +63,11 @@ class Spread(NamedTuple):
     def sigma(self, factor: float) -> Array:
         """`factor` standard deviations of each column."""
         return np.clip(factor * self.deviation, SMALLEST_SIZE, LARGEST_SIZE)
+
+
+def effective_count(n_samples: int, shares: Array | None) -> float:
+    """Kish's effective number of samples, and at least 2."""
+    return max(n_samples if shares is None else 1 / float(np.square(shares).sum()), 2)
 
 
 def silverman_factor(count: float, n_features: int) -> float:

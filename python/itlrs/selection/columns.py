@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from itlrs.inputs import Array, Rows
+from itlrs.inputs import Array, Rows, renumbered
 from itlrs.measures.parzen import Parzen
 from itlrs.measures.relevance import Target, relevance
-from itlrs.measures.spread import default_factor
+from itlrs.measures.spread import default_factor, effective_count
 from itlrs.selection.greedy import Subset
 from itlrs.sums import Solver
 
@@ -34,8 +34,7 @@ class Columns:
 
     @cached_property
     def count(self) -> float:
-        n = self.values.shape[1]
-        return max(n if self.shares is None else 1 / float(np.square(self.shares).sum()), 2)
+        return effective_count(self.values.shape[1], self.shares)
 
     def sigma(self, size: int) -> Array:
         """Each column's kernel size within a subset of `size`."""
@@ -61,5 +60,5 @@ class Columns:
         if isinstance(self.target, Parzen):
             target: Target = replace(self.target, points=self.target.points[rows], shares=shares)
         else:
-            target = np.unique(self.target[rows], return_inverse=True)[1].astype(np.uintp)
+            target = renumbered(self.target[rows])
         return replace(self, values=self.values.take(rows, axis=1), shares=shares, target=target)
