@@ -2,7 +2,7 @@
 //!
 //! [`gauss_sums`] is the one operation under every measure in itlrs. It visits pairs in tiles
 //! (`pairs`), or goes through a lattice in linear time (`grid`), as `plan` finds cheaper.
-//! [`log_sums`] gives sums that are too small for either.
+//! [`log_sums`] gives sums that are too small for either. [`image`] has the filters for sonar.
 
 #![forbid(unsafe_code)]
 
@@ -10,6 +10,7 @@ mod exp2;
 mod frame;
 mod grid;
 mod groups;
+pub mod image;
 mod log_sums;
 mod matmul;
 mod order;

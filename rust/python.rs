@@ -1,4 +1,4 @@
-//! The Python module `itlrs._itlrs`. `itlrs.sums` validates and documents what arrives here.
+//! The Python module `itlrs._itlrs`. `itlrs.sums` and `itlrs.sonar.filters` document it.
 
 use pyo3::prelude::*;
 
@@ -11,10 +11,12 @@ mod _itlrs {
     use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
 
+    use crate::image::{self, Image, Zone};
     use crate::{Error, Isa, LogProblem, Method, Options, Problem, Runner, Samples, Sums};
 
     type Table<'py> = PyReadonlyArray2<'py, f64>;
     type Column<'py, T> = PyReadonlyArray1<'py, T>;
+    type Picture<'py> = PyReadonlyArray2<'py, f32>;
     type Vector<'py> = Bound<'py, PyArray1<f64>>;
 
     const METHODS: [(&str, Method); 4] = [
@@ -146,6 +148,57 @@ mod _itlrs {
             .into())
     }
 
+    /// Each zone is its first and end column, its first and end offset, and its weight.
+    #[pyfunction]
+    fn box_sums<'py>(
+        picture: Picture<'py>,
+        reach: usize,
+        zones: Vec<(usize, usize, isize, isize, f64)>,
+        simd: &str,
+    ) -> PyResult<Bound<'py, PyArray2<f32>>> {
+        let zones = Vec::from_iter(zones.into_iter().map(|(start, end, first, last, weight)| {
+            Zone { columns: start..end, offsets: first..last, weight }
+        }));
+        let (source, isa) = (as_image(&picture)?, isa(simd)?);
+        filtered(&picture, source.width, |sums| image::box_sums(source, reach, &zones, isa, sums))
+    }
+
+    #[pyfunction]
+    fn area_means<'py>(
+        picture: Picture<'py>,
+        edges: Picture<'py>,
+    ) -> PyResult<Bound<'py, PyArray2<f32>>> {
+        let (source, edges) = (as_image(&picture)?, as_image(&edges)?);
+        let cells = edges.width.saturating_sub(1);
+        filtered(&picture, cells, |means| image::area_means(source, edges, means))
+    }
+
+    #[pyfunction]
+    fn peaks<'py>(
+        picture: Picture<'py>,
+        reach: (usize, usize),
+    ) -> PyResult<Bound<'py, PyArray1<usize>>> {
+        let (py, source) = (picture.py(), as_image(&picture)?);
+        Ok(PyArray1::from_vec(py, py.detach(|| image::peaks(source, reach))))
+    }
+
+    /// As many rows as `picture` has, zeroed and then written by `filter` without the GIL.
+    fn filtered<'py>(
+        picture: &Picture<'py>,
+        width: usize,
+        filter: impl FnOnce(&mut [f32]) + Send,
+    ) -> PyResult<Bound<'py, PyArray2<f32>>> {
+        let result = PyArray2::zeros(picture.py(), [picture.shape()[0], width], false);
+        let mut view = result.readwrite();
+        let values = view.as_slice_mut()?;
+        picture.py().detach(|| filter(values));
+        Ok(result)
+    }
+
+    fn as_image<'a>(picture: &'a Picture) -> PyResult<Image<'a>> {
+        Ok(Image { values: rows(picture)?, width: picture.shape()[1] })
+    }
+
     /// Runs `work` without the GIL, and raises what a signal handler raises meanwhile.
     fn detached<R: Send>(
         py: Python,
@@ -174,7 +227,7 @@ mod _itlrs {
     }
 
     /// `as_slice` alone would take Fortran order for C's.
-    fn rows<'a>(table: &'a Table) -> PyResult<&'a [f64]> {
+    fn rows<'a, T: numpy::Element>(table: &'a PyReadonlyArray2<T>) -> PyResult<&'a [T]> {
         if table.is_c_contiguous() {
             Ok(table.as_slice()?)
         } else {

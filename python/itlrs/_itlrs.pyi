@@ -3,9 +3,19 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["available_threads", "chosen_method", "gauss_sums", "log_sums", "simd_levels"]
+__all__ = [
+    "area_means",
+    "available_threads",
+    "box_sums",
+    "chosen_method",
+    "gauss_sums",
+    "log_sums",
+    "peaks",
+    "simd_levels",
+]
 
 _Array: TypeAlias = NDArray[np.float64]
+_Image: TypeAlias = NDArray[np.float32]
 _Indices: TypeAlias = NDArray[np.uintp]
 # field, method, tolerance, single, factors
 _Settings: TypeAlias = tuple[bool, str, float, bool, tuple[int, ...]]
@@ -28,3 +38,8 @@ def log_sums(
     threads: int,
     simd: str,
 ) -> tuple[_Array, _Array, _Array]: ...
+def box_sums(
+    picture: _Image, reach: int, zones: list[tuple[int, int, int, int, float]], simd: str
+) -> _Image: ...
+def area_means(picture: _Image, edges: _Image) -> _Image: ...
+def peaks(picture: _Image, reach: tuple[int, int]) -> _Indices: ...
