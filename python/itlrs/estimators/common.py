@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import rankdata
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -25,7 +26,7 @@ from itlrs.inputs import (
 )
 from itlrs.maps import Map
 from itlrs.measures.spread import Spread
-from itlrs.training.result import Trained
+from itlrs.training.result import Model, Trained
 from itlrs.training.train import train
 
 TargetType: TypeAlias = Literal["auto", "classes", "continuous"]
@@ -187,6 +188,22 @@ class Axes:
             message = f"X has rank {rank}, so n_components is reduced from {n_components} to that"
             warnings.warn(message, UserWarning, stacklevel=3)
         return min(n_components, rank)
+
+
+class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """A linear projection, or a network after one."""
+
+    mean_: Array
+    components_: Array
+    axes_: Array
+    network_: Model | None
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The projected rows."""
+        centred = checked(self, X, reset=False) - self.mean_
+        if self.network_ is None:
+            return centred @ self.components_.T
+        return self.network_.transform(centred @ self.axes_)
 
 
 def trained(estimator: Any, map: Map, criterion: Criterion, data: Batch, **options: Any) -> Trained:

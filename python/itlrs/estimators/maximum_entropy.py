@@ -4,13 +4,19 @@ from typing import Literal, Self, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from itlrs import criteria, maps
 from itlrs.batches import Batch
 from itlrs.dimension.estimate import intrinsic_dimension
-from itlrs.estimators.common import Axes, checked, sampled, trained, warn_unless_converged
-from itlrs.inputs import Array, Seed, as_count, as_generator, require_choice
+from itlrs.estimators.common import (
+    Axes,
+    Projection,
+    checked,
+    sampled,
+    trained,
+    warn_unless_converged,
+)
+from itlrs.inputs import Seed, as_count, as_generator, require_choice
 from itlrs.measures.spread import default_factor
 from itlrs.training.result import Model
 
@@ -24,7 +30,7 @@ UNIFORM_DEVIATION = 3**-0.5
 SHARPNESS = 0.5
 
 
-class MaxEntProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class MaxEntProjection(Projection):
     """Maps the leading principal axes to features that fill a box as evenly as they can.
 
     The columns are standardised, and three axes are kept for each output. Where PCA keeps
@@ -54,6 +60,8 @@ class MaxEntProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     ----------
     components_ : ndarray of shape (n_components, n_features)
         If linear: the outputs are ``(X - mean_) @ components_.T``.
+    network_, axes_ : itlrs.Model or None, ndarray
+        With hidden layers: the outputs are ``network_.transform((X - mean_) @ axes_)``.
     mean_ : ndarray of shape (n_features,)
     n_components_ : int
     n_iter_ : int
@@ -107,14 +115,14 @@ class MaxEntProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         if is_linear:
             # With the variance fixed at a uniform output's, only the shape is left to gain from.
             map: maps.Map = maps.Orthonormal(size)
-            self._axes = axes.whitening(count=count) * UNIFORM_DEVIATION
+            self.axes_ = axes.whitening(count=count) * UNIFORM_DEVIATION
         else:
             # One scale for all axes, so that the faint ones do not pass for the strong.
             map = maps.MLP(self.hidden, size)
-            self._axes = axes.directions[:, :count] / np.sqrt(axes.variances[:size].mean())
+            self.axes_ = axes.directions[:, :count] / np.sqrt(axes.variances[:size].mean())
         inputs = (
             sampled(Batch(table[axes.ordinary]), most, generator).inputs - axes.mean
-        ) @ self._axes
+        ) @ self.axes_
 
         sigma = self.sigma
         if sigma is None:
@@ -128,17 +136,10 @@ class MaxEntProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         result = trained(self, map, criterion, Batch(inputs), **options)
         warn_unless_converged(self, result)
 
-        self._network = (
+        self.network_ = (
             None if is_linear else Model(map, result.parameters, result.offset, result.n_features)
         )
         if isinstance(map, maps.Orthonormal):
-            self.components_ = (self._axes @ map.matrix(result.parameters)).T
+            self.components_ = (self.axes_ @ map.matrix(result.parameters)).T
         self.mean_, self.n_iter_, self._n_features_out = axes.mean, max(result.n_iter, 1), size
         return self
-
-    def transform(self, X: ArrayLike) -> Array:
-        """The features."""
-        centred = checked(self, X, reset=False) - self.mean_
-        if self._network is None:
-            return np.asarray(centred @ self.components_.T)
-        return self._network.transform(centred @ self._axes)

@@ -5,13 +5,13 @@ from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from itlrs import criteria, maps
 from itlrs.batches import Batch
 from itlrs.criteria.information import InformationKind
 from itlrs.estimators.common import (
     Axes,
+    Projection,
     TargetType,
     checked,
     required,
@@ -40,7 +40,7 @@ SLICES = 10
 HELD_OUT, PATIENCE = 0.2, 30
 
 
-class MIProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class MIProjection(Projection):
     """Projects to the few dimensions that say most about the target.
 
     Unlike LDA it assumes no shape for the classes, can give more components than there are
@@ -73,6 +73,8 @@ class MIProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     ----------
     components_ : ndarray of shape (n_components, n_features)
         If linear: the outputs are ``(X - mean_) @ components_.T``.
+    network_, axes_ : itlrs.Model or None, ndarray
+        With hidden layers: the outputs are ``network_.transform((X - mean_) @ axes_)``.
     mean_ : ndarray of shape (n_features,)
     information_ : float
         The criterion on the training rows.
@@ -134,9 +136,9 @@ class MIProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
 
         with single_threaded_blas():
             if np.size(self.hidden):
-                self._whitening = _whitening(data, None)
-                result = self._train_network(_through(data, self._whitening), size, generator)
-                self._network: Model | None = Model(
+                self.axes_ = _whitening(data, None)
+                result = self._train_network(_through(data, self.axes_), size, generator)
+                self.network_ = Model(
                     result.map, result.parameters, result.offset, result.n_features
                 )
             else:
@@ -144,7 +146,7 @@ class MIProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
                 whitening = _whitening(data, self._subspace(data, axes, size, generator))
                 result = self._train_linear(_through(data, whitening), size, self.n_init, generator)
                 self.components_ = (whitening @ maps.Orthonormal(size).matrix(result.parameters)).T
-                self._network = None
+                self.network_ = None
         warn_unless_converged(self, result)
         self.mean_, self.information_, self.n_iter_ = (
             axes.mean,
@@ -153,13 +155,6 @@ class MIProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         )
         self._n_features_out = size
         return self
-
-    def transform(self, X: ArrayLike) -> Array:
-        """The projected rows."""
-        centred = checked(self, X, reset=False) - self.mean_
-        if self._network is None:
-            return np.asarray(centred @ self.components_.T)
-        return self._network.transform(centred @ self._whitening)
 
     def _criterion(self, data: Batch, size: int) -> criteria.KernelCriterion:
         others = 0 if data.targets is None else data.targets.shape[1]
