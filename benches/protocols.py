@@ -60,3 +60,36 @@ def speech_sir(separator, n_sources, folder=DATA / "speech", trials=10):
         wanted = power[linear_sum_assignment(-power)]
         ratios.append(np.mean(10 * np.log10(wanted / (1 - wanted))))
     return float(np.mean(ratios))
+
+
+def detection_probability(contacts, boxes, false_alarms_per_image, margin=0.005):
+    """Share of boxes found at the one threshold, for all images, that allows this false-alarm rate.
+
+    contacts: (image, x, y, score) rows, x and y as fractions of the image's width and height.
+    boxes: image -> (x, y, width, height) rows in the same units; every image has an entry.
+    A contact inside a box of either class finds it; any other contact is a false alarm.
+    """
+    allowed = int(false_alarms_per_image * len(boxes))
+    best, false_alarms = {}, []
+    for image, x, y, score in contacts:
+        inside = [
+            (image, i)
+            for i, (bx, by, width, height) in enumerate(boxes[image])
+            if abs(x - bx) <= width / 2 + margin and abs(y - by) <= height / 2 + margin
+        ]
+        for box in inside:
+            best[box] = max(score, best.get(box, -np.inf))
+        if not inside:
+            false_alarms.append(score)
+    threshold = (
+        sorted(false_alarms, reverse=True)[allowed] if len(false_alarms) > allowed else -np.inf
+    )
+    return sum(score > threshold for score in best.values()) / sum(map(len, boxes.values()))
+
+
+def sidescan(folder=DATA):
+    """The labelled scenes: a table of their paths, years and runs, and each one's boxes."""
+    scenes = pd.read_csv(folder / "sidescan-scenes.csv")
+    scenes["path"] = [folder / "sidescan" / file for file in scenes["file"]]
+    labels = [path.with_suffix(".txt").read_text().split() for path in scenes["path"]]
+    return scenes, [np.array(words, float).reshape(-1, 5)[:, 1:] for words in labels]

@@ -1,14 +1,16 @@
-"""Plots of what itlrs computes. They need matplotlib: install the ``plots`` extra."""
+"""Plots of what itlrs computes."""
 
 from collections.abc import Mapping
 
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from itlrs.dimension.estimate import DimensionEstimate
 from itlrs.inputs import require_choice
 from itlrs.measures.curves import Curves
+from itlrs.sonar.scoring import Evaluation
 from itlrs.training.result import Trained
 
 
@@ -95,3 +97,21 @@ def plot_weight_tracks(
 
 def _named(results: Trained | Mapping[str, Trained]) -> Mapping[str, Trained]:
     return {"the run": results} if isinstance(results, Trained) else results
+
+
+def plot_detection_curves(evaluations: Evaluation | Mapping[str, Evaluation]) -> Figure:
+    """Draws the objects found against the false alarms per image, beside the candidates' ROC."""
+    figure = Figure((10, 4), layout="constrained")
+    found, roc = figure.subplots(1, 2)
+    named = evaluations if isinstance(evaluations, Mapping) else {"": evaluations}
+    for name, evaluation in named.items():
+        found.step(*evaluation.curve(), where="post")
+        roc.step(*evaluation.roc(), where="post", label=name)
+    found.set(xlim=(0, 10), xlabel="false alarms per image", ylabel="objects found")
+    roc.set(xlim=(0, 1), xlabel="false candidates passed", ylabel="true candidates passed")
+    for ax in found, roc:
+        ax.set_ylim(0, 1.02)
+        ax.grid(alpha=0.3)
+    if any(named):
+        roc.legend()
+    return figure

@@ -1,0 +1,106 @@
+"""The search of a scene: its strips through the first stages, and their candidates as contacts."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from itlrs.sonar.detecting import CLUSTER_WINDOW, cluster
+from itlrs.sonar.features import frames_in
+from itlrs.sonar.filters import Cells
+from itlrs.sonar.normalizing import Seabed
+from itlrs.sonar.scenes import Block, Grid, Strip
+from itlrs.sonar.shapes import Neighbourhoods
+
+POSITION = ("longitude", "latitude", "easting", "northing")
+#: Lengths are in metres. What is not known is NaN.
+CONTACT = np.dtype(
+    [
+        ("x", "f8"),
+        ("y", "f8"),
+        ("score", "f8"),
+        ("side", "U9"),
+        ("ping", "f8"),
+        ("time", "M8[ms]"),
+        *((name, "f8") for name in ("range", "size", "height", *POSITION, "resolution")),
+        # Its place among the scene's cells.
+        ("row", "i8"),
+        ("column", "i8"),
+    ]
+)
+Contacts: TypeAlias = NDArray[np.void]
+
+#: The candidates that are kept on each side of a square image.
+CANDIDATES = 30
+#: A block also reports peaks this far into its margins, since its neighbour may see them moved.
+SEAM = CLUSTER_WINDOW[0] // 2
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The candidates of one strip, with the detector's scores."""
+
+    block: Block
+    strip: Strip
+    contacts: Contacts
+    near: Neighbourhoods
+
+    def above(self, threshold: float) -> "Sighting":
+        return replace(self, contacts=self.contacts[self.contacts["score"] > threshold])
+
+
+@dataclass(frozen=True)
+class Search:
+    """The stages that need no training."""
+
+    normalizer: Callable[[Cells], Seabed]
+    detector: Callable[[Seabed], Cells]
+
+    def __call__(self, grid: Grid, block: Block, gamma: float = 1.0) -> Iterator[Sighting]:
+        for strip in grid.strips(block):
+            seabed = self.normalizer(strip.cells if gamma == 1 else strip.cells**gamma)
+            seabed = replace(seabed, altitude=strip.altitude)
+            response = self.detector(seabed)
+            peaks = cluster(response)
+            rows = peaks.rows + block.first
+            own = np.flatnonzero((rows >= block.start - SEAM) & (rows < block.stop + SEAM))
+            quota = round(CANDIDATES * frames_in(response[: block.stop - block.start]))
+            near = Neighbourhoods(seabed, response, peaks, own[:quota])
+            yield Sighting(block, strip, _contacts(near, strip, block, grid.cell), near)
+
+
+def _contacts(near: Neighbourhoods, strip: Strip, block: Block, cell: float) -> Contacts:
+    peaks = near.peaks
+    # A peak lies where the highlight ends, so the object is a cell nearer.
+    columns: dict[str, Any] = strip.locate(peaks.rows + 0.5, np.maximum(peaks.columns - 0.5, 0))
+    columns |= {"score": peaks.scores, "side": strip.side, "resolution": cell}
+    columns |= {"row": peaks.rows + block.first, "column": peaks.columns}
+    if len(peaks) and not np.isnan(cell):
+        ground = near.seabed.geometry(peaks.rows, np.maximum(peaks.columns - 1, 0))[1]
+        columns |= {"range": ground * cell, "size": near.size * cell, "height": near.height * cell}
+    contacts = np.empty(len(peaks), CONTACT)
+    for name in CONTACT.names or ():
+        contacts[name] = columns.get(name, "NaT" if name == "time" else np.nan)
+    return contacts
+
+
+def once_each(parts: Iterable[Contacts]) -> NDArray[np.bool_]:
+    """Which contacts of successive strips remain, if two blocks' sights of one peak count once."""
+    kept: list[NDArray[np.bool_]] = [np.ones(0, bool)]
+    previous: dict[str, tuple[Contacts, NDArray[np.bool_]]] = {}
+    for part in parts:
+        kept.append(np.ones(len(part), bool))
+        if not len(part):
+            continue
+        side = part["side"][0]
+        if side in previous:
+            before, still = previous[side]
+            same = abs(before["row"][:, None] - part["row"]) <= CLUSTER_WINDOW[0] // 2
+            same &= abs(before["column"][:, None] - part["column"]) <= CLUSTER_WINDOW[1] // 2
+            wins = before["score"][:, None] >= part["score"]
+            still &= ~(same & ~wins).any(axis=1)
+            kept[-1] &= ~(same & wins).any(axis=0)
+        previous[side] = part, kept[-1]
+    return np.concatenate(kept)
