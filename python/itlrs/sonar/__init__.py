@@ -18,6 +18,7 @@ from itlrs.sonar.normalizing import (
     normalize_pings,
     normalize_range,
     normalize_streaks,
+    smooth,
     track_bottom,
 )
 from itlrs.sonar.opening import open_scene
@@ -82,6 +83,7 @@ __all__ = [
     "read_labels",
     "reducer",
     "simulate",
+    "smooth",
     "track_bottom",
 ]
 

@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from itlrs.estimators.common import checked, required
 from itlrs.inputs import Array, as_count, as_number, require_same
@@ -26,6 +26,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Learns from rows of features and their two classes."""
         table, labels = checked(self, X, reset=True), column_or_1d(required(self, y), warn=True)
         require_same("rows", X=len(table), y=len(labels))
+        assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:

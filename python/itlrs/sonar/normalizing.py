@@ -31,6 +31,8 @@ BOTTOM_LEVEL, BOTTOM_RUN = 0.35, 1 / 16
 DROPOUT, SILENCE = 0.55, 0.12
 #: Highlights count toward the background only up to this many times it.
 HIGHLIGHT = 2.5
+#: The share of a mean over three cells in a smoothed one.
+BLUR = 0.6
 #: Nothing is divided by less than this share of the mean echo.
 FAINTEST = 0.02
 
@@ -227,6 +229,14 @@ def normalize_log(seabed: Seabed) -> Seabed:
     return replace(seabed, image=np.log2(1 + seabed.image))
 
 
+def smooth(seabed: Seabed) -> Seabed:
+    """Blurs by about half a cell, so that little depends on how the image was resampled."""
+    image = np.where(seabed.valid, seabed.image, np.float32(1))
+    for window in (3, 1), (1, 3):
+        image += BLUR * (box_mean(image - 1, window) + 1 - image)
+    return replace(seabed, image=np.maximum(image, 0))
+
+
 def decimate(side: ArrayLike, factors: Window, how: Literal["sum", "max"] = "sum") -> Array:
     """Combines blocks of cells into one. Cells past the last whole block are dropped.
 
@@ -251,6 +261,7 @@ STEPS: dict[str, Callable[[Seabed], Seabed]] = {
     "forward_backward": normalize_forward_backward,
     "median": normalize_median,
     "log": normalize_log,
+    "smooth": smooth,
 }
 
 
@@ -261,7 +272,7 @@ class Normalizer:
     Parameters
     ----------
     steps : tuple of str
-        From "range", "pings", "local", "streaks", "forward_backward", "median" and "log".
+        From "range", "pings", "local", "streaks", "forward_backward", "median", "log" and "smooth".
 
     Examples
     --------
@@ -270,7 +281,7 @@ class Normalizer:
     0.0
     """
 
-    steps: tuple[str, ...] = ("range", "pings", "local", "streaks")
+    steps: tuple[str, ...] = ("range", "pings", "local", "streaks", "smooth")
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "steps", tuple(self.steps))

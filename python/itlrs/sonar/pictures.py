@@ -16,7 +16,7 @@ THUMBNAIL, THUMBNAIL_CELLS, BEFORE = (108, 72), (54, 36), 19
 #: An overview's side is at most this wide, and a longer line is squeezed to this height.
 SIDE_WIDTH, HEIGHT = 400, 16_000
 #: The grey level of plain seabed.
-SEABED = 85
+SEABED = 66
 
 
 def as_jpeg(picture: Image.Image) -> bytes:
@@ -28,7 +28,9 @@ def as_jpeg(picture: Image.Image) -> bytes:
 def toned(strip: Strip) -> Image.Image:
     """The strip's detail, with most of the fading in range taken out."""
     echoes = np.nan_to_num(strip.detail) if strip.detail.dtype.kind == "f" else strip.detail
-    some = np.sort(echoes[:: max(len(echoes) // 48, 1)], axis=0)
+    some = echoes[:: max(len(echoes) // 48, 1)]
+    totals = some.sum(axis=1)
+    some = np.sort(some[totals >= 0.25 * totals.max()], axis=0)  # without the blank pings
     profile = some[len(some) // 2].astype(np.float32)
     profile = np.convolve(np.pad(profile, 8, "edge"), np.full(17, 1 / 17), "valid")
     usual = max(float(np.median(profile)), float(some.mean()) / 2) or 1.0

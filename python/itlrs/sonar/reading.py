@@ -77,8 +77,8 @@ def read_labels(path: File) -> Array:
         fields = line.partition("#")[0].replace(";", " ").replace(", ", " ").split()
         if len(fields) == 1:
             fields = fields[0].replace(",", " ").split()
-        if not fields:
-            continue
+        if not any(character.isdigit() for field in fields for character in field):
+            continue  # blank, or a header
         try:
             # Once the fields are apart, a comma can only be a decimal one.
             x, y, width, height = (float(field.replace(",", ".")) for field in fields[1:])

@@ -22,6 +22,8 @@ from itlrs.sonar.scenes import Block, Grid, Places, Scene, Strip, View
 MOST_PINGS, MOST_CELLS = 64, 16
 #: The samples of a side that are held at once, and those in which the bottom is looked for.
 CHUNK, BOTTOM_SAMPLES = 2**20, 512
+#: Under the sonar, where one sample spreads over more than this many cells, nothing is resolved.
+SMEAR = 3
 #: Pictures have about this many pixels a side at most, if cells are fewer.
 DETAIL = 600
 
@@ -43,6 +45,8 @@ class Recording(Scene):
     warn : bool
         Whether to issue its `notes`, such as that it is cut off, as warnings.
     """
+
+    pixel_size: float
 
     def __init__(
         self,
@@ -189,8 +193,10 @@ class Recording(Scene):
         # A row reaches only as far as the shortest of its pings.
         pings = np.minimum(edges[::finer].astype(np.intp), len(reach) - 1)
         shortest = np.minimum(np.minimum.reduceat(reach, pings)[:-1], reach[pings[1:]]) / finer
-        cells = np.where(np.arange(1, cells.shape[1] + 1) <= shortest[:, None], cells, np.nan)
         channel, port = self._channels[side], self._channels.get("port")
+        flying, ends = altitude[pings[:-1]] / cell, np.arange(1, cells.shape[1] + 1)
+        nearest = flying * (self.pixel_size / cell / SMEAR * (not channel.is_ground_range))
+        cells = np.where((nearest[:, None] < ends) & (ends <= shortest[:, None]), cells, np.nan)
 
         def locate(row: Array, column: Array) -> Places:
             place = np.interp(row * finer, np.arange(len(edges)), edges)
@@ -207,7 +213,7 @@ class Recording(Scene):
                 "time": self.track.times[ping],
             } | self.track.positions(ping, -ground if side == "port" else ground)
 
-        return Strip(side, cells, detail, locate, altitude[pings[:-1]] / cell)
+        return Strip(side, cells, detail, locate, flying)
 
 
 def _altitude_from(echoes: Cells, traces: xtf.Records) -> Array:

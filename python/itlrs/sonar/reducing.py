@@ -14,11 +14,14 @@ from itlrs.inputs import as_count, require_choice
 from itlrs.sonar.fusing import Fusion
 
 #: Each reduction for a number of outputs, and the number that Table 8-3 has.
-REDUCERS: dict[str, tuple[Callable[[int], Any], int]] = {
+REDUCERS: dict[str, tuple[Callable[[Any], Any], int | None]] = {
     "pca": (lambda n: PCA(n, random_state=0), 1),
     "maxent": (lambda n: MaxEntProjection(n, random_state=0), 3),
     "lda": (lambda n: LinearDiscriminantAnalysis(n_components=n), 1),
-    "qmi": (lambda n: MISelector(n, criterion="cs", search="forward_backward", random_state=0), 15),
+    "qmi": (
+        lambda n: MISelector(n, criterion="cs", search="forward_backward", random_state=0),
+        None,
+    ),
     "lqmic": (lambda n: MIProjection(n, criterion="cs", random_state=0), 1),
     "nlqmic": (lambda n: MIProjection(n, criterion="cs", hidden=(4,), random_state=0), 1),
 }
@@ -33,7 +36,7 @@ def reducer(name: str, n_components: int | None = None) -> Any:
     ----------
     name : {"pca", "maxent", "lda", "qmi", "lqmic", "nlqmic"}
     n_components : int, optional
-        By default as in Table 8-3. For "qmi" it is the most to consider.
+        By default as in Table 8-3. For "qmi" it is the most to consider, by default 15.
     """
     require_choice(name, "name", REDUCERS)
     make, default = REDUCERS[name]

@@ -183,14 +183,14 @@ class ImageScene(Scene):
             detail = pings[:, :samples][:, ::-1] if side == "port" else pings[:, -samples:]
             box = (0, top % 1, samples, min(bottom - math.floor(top), len(pings)))
             cells = Image.fromarray(np.ascontiguousarray(detail, np.float32)).resize(
-                (across, block.last - block.first), Image.Resampling.BILINEAR, box
+                (across, block.last - block.first), Image.Resampling.BICUBIC, box
             )
 
             def locate(row: Array, column: Array) -> Places:
                 x = samples - column * out if side == "port" else width - samples + column * out
                 return {"x": x, "y": top + row * down}
 
-            return Strip(side, np.asarray(cells), detail, locate)
+            return Strip(side, np.maximum(cells, 0), detail, locate)
 
         return Grid(
             (rows, across),
