@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 import threadpoolctl
@@ -43,6 +44,7 @@ def _from_environment() -> Runtime:
 
 
 _current = _from_environment()
+_local: ContextVar[Runtime | None] = ContextVar("runtime", default=None)
 
 
 def runtime() -> Runtime:
@@ -51,7 +53,17 @@ def runtime() -> Runtime:
     They start as ``OMP_NUM_THREADS`` and ``ITLRS_SIMD`` say at import, or else as every core
     and the fastest level. `using` and threadpoolctl change them.
     """
-    return _current
+    return _local.get() or _current
+
+
+@contextmanager
+def in_this_thread(threads: int) -> Iterator[None]:
+    """Like `using`, for calls from this thread alone."""
+    token = _local.set(Runtime(min(threads, MAX_THREADS), _current.simd, _current.simd_levels))
+    try:
+        yield
+    finally:
+        _local.reset(token)
 
 
 @contextmanager

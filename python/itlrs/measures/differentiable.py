@@ -22,6 +22,21 @@ Evaluation: TypeAlias = tuple[float, Gradients]
 DEFINITIONS: dict[Callable[..., Any], tuple[Callable[..., Any], tuple[str, ...]]] = {}
 
 
+class Pulled(list[int]):
+    """`Wanted` positions, for the gradient of ``sum(pull * value)`` where the value is an array."""
+
+    def __init__(self, wanted: Wanted, pull: Array) -> None:
+        super().__init__(wanted)
+        self.pull = pull
+
+
+def pull_on(value: Array, wanted: Wanted) -> Array:
+    """The weight of each of the values in what is differentiated."""
+    return (
+        np.reshape(wanted.pull, value.shape) if isinstance(wanted, Pulled) else np.ones_like(value)
+    )
+
+
 def measure(
     *continuous: str,
 ) -> Callable[

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from itlrs.inputs import Array, as_number, as_samples, require_same
 from itlrs.measures.arguments import Sigma, Weights, one_sample
 from itlrs.measures.density import Density, power_mean
-from itlrs.measures.differentiable import Evaluation, Gradients, Wanted, combined, measure
+from itlrs.measures.differentiable import Evaluation, Gradients, Wanted, combined, measure, pull_on
 from itlrs.measures.parzen import SQRT_2, Parzen, scaled
 from itlrs.sums import Method, Solver
 
@@ -157,7 +157,7 @@ def sample_potentials(
     """
     parzen = one_sample(X, sigma, weights, method, tolerance)
     density = own_density(parzen, self_pairs, bool(wanted))
-    values, pull, log_factor = _reported(density, parzen, log)
+    values, pull, log_factor = _reported(density, parzen, log, wanted)
     return values, scaled((0, {0: density.gradient(pull)}), log_factor)[1] if wanted else {}
 
 
@@ -197,7 +197,7 @@ def parzen_density(
     parzen.probe()
     parzen = parzen.with_sigma(parzen.sigma / SQRT_2)
     density = Density(parzen, 1 in wanted, at=targets)
-    values, pull, log_factor = _reported(density, parzen, log)
+    values, pull, log_factor = _reported(density, parzen, log, wanted)
     if not wanted:
         return values, {}
     moved, pushed = density.gradients(pull, 0 in wanted)
@@ -240,11 +240,14 @@ def own_density(parzen: Parzen, self_pairs: bool, slope: bool) -> Density:
     return density
 
 
-def _reported(density: Density, parzen: Parzen, log: bool) -> tuple[Array, Array, float]:
+def _reported(
+    density: Density, parzen: Parzen, log: bool, wanted: Wanted
+) -> tuple[Array, Array, float]:
     """The values, and the derivative of their sum by `density.log`, with a log factor taken out."""
+    pull = pull_on(density.log, wanted)
     if log:
-        return density.log[:, 0] + parzen.log_height, np.ones_like(density.log), 0.0
+        return density.log[:, 0] + parzen.log_height, pull, 0.0
     top = float(density.log.max())
     with np.errstate(over="ignore"):
         values = np.exp(density.log[:, 0] + parzen.log_height)
-    return values, np.exp(density.log - top), top + parzen.log_height
+    return values, pull * np.exp(density.log - top), top + parzen.log_height

@@ -10,7 +10,15 @@ from numpy.typing import ArrayLike
 from itlrs.inputs import as_samples, as_shares, require_choice
 from itlrs.measures.arguments import Sigma, Weights, column_estimates
 from itlrs.measures.dependence import information, of_kind
-from itlrs.measures.differentiable import Evaluation, Gradients, Wanted, cosine, measure, moved
+from itlrs.measures.differentiable import (
+    Evaluation,
+    Gradients,
+    Wanted,
+    cosine,
+    measure,
+    moved,
+    pull_on,
+)
 from itlrs.measures.quadratic import quadratic, with_itself
 from itlrs.sums import Method, Solver
 
@@ -67,11 +75,12 @@ def dependence_matrix(
         return cosine(quadratic(pair, None, "ed", both), norms[i], second)
 
     matrix, gradient = np.empty((len(columns), len(columns))), np.zeros_like(table)
+    pull = pull_on(matrix, wanted)
     for i, j in combinations_with_replacement(range(len(columns)), 2):
         value, gradients = between(i, j)
         matrix[i, j] = matrix[j, i] = value
         for at in both:
-            gradient[:, (i, j)[at]] += gradients[at][:, 0] * (1 if i == j else 2)
+            gradient[:, (i, j)[at]] += gradients[at][:, 0] * (pull[i, j] + pull[j, i] * (i != j))
     return _like(X, matrix), {0: gradient}
 
 

@@ -190,7 +190,7 @@ class ImageScene(Scene):
                 x = samples - column * out if side == "port" else width - samples + column * out
                 return {"x": x, "y": top + row * down}
 
-            return Strip(side, np.maximum(cells, 0), detail, locate)
+            return Strip(side, np.asarray(cells).clip(0), detail, locate)
 
         return Grid(
             (rows, across),
