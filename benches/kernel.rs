@@ -23,10 +23,8 @@ fn potential_and_field(criterion: &mut Criterion) {
                 let options = Options {
                     field: true,
                     method: Method::Direct,
-                    tolerance: 0.0,
                     single,
-                    factors: &[],
-                    isa,
+                    ..Options::new(0.0, isa)
                 };
                 let points = Samples::unweighted(&coords, dims);
                 let problem = Problem { points, at: None, width: &width, groups: None, options };

@@ -2,7 +2,10 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
+use fearless_simd::Simd;
+
 use crate::problem::{Error, Samples, require};
+use crate::simd::{Isa, dispatch, vectorize};
 
 /// A column no wider than this, once scaled, is centred on its midpoint. That keeps `f32`
 /// coordinates within 2e-6, and saves ordinary data the search for a median.
@@ -23,7 +26,13 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new(points: Samples, at: Option<Samples>, width: &[f64]) -> Result<Self, Error> {
+    pub fn new(
+        points: Samples,
+        at: Option<Samples>,
+        width: &[f64],
+        isa: Isa,
+    ) -> Result<Self, Error> {
+        let column_ranges = |table, columns| dispatch!(isa, simd => vectorize!(simd, column_ranges(table, columns)));
         let scale: Vec<f64> = width.iter().map(|width| (LOG2_E / 2.0).sqrt() / width).collect();
         let usable = scale.iter().all(|&scale| scale > 0.0 && scale < DOUBLE_LIMIT);
         require(usable, "the kernel size must be finite and above 1e-300")?;
@@ -62,6 +71,13 @@ impl Frame {
         (value - self.centre[dim]) * self.scale[dim]
     }
 
+    /// `place` of each coordinate.
+    #[inline(always)]
+    pub fn placed(&self, point: &[f64]) -> impl Iterator<Item = f64> {
+        let columns = point.iter().zip(&self.centre).zip(&self.scale);
+        columns.map(|((value, centre), scale)| (value - centre) * scale)
+    }
+
     /// Turns `Σ k · (target - source)` in this frame into a gradient in the caller's units.
     #[inline(always)]
     pub fn gradient_factor(&self, dim: usize) -> f64 {
@@ -75,6 +91,7 @@ impl Frame {
 }
 
 /// The least and greatest value of each column of a row-major table.
+#[inline(always)]
 fn column_ranges(table: &[f64], columns: usize) -> Result<Vec<(f64, f64)>, Error> {
     // Several rows side by side give the compiler a loop long enough to vectorise.
     let width = if table.len() < 1024 { columns } else { columns * (128 / columns).max(1) };

@@ -56,7 +56,7 @@ pub fn log_sums(problem: &LogProblem, runner: &Runner) -> Result<LogSums, Error>
         "omit and pull need one entry per target",
     )?;
     require(points.n_weights == 1, "logarithms take one weight per point")?;
-    let frame = Frame::new(points, Some(at), width)?;
+    let frame = Frame::new(points, Some(at), width, problem.isa)?;
 
     let nanos = points.len() as f64 * (100.0 + (at.len() * at.dims) as f64);
     let sums = runner.run(nanos, || {

@@ -35,10 +35,17 @@ impl Plan {
             Method::Neighbors => Self::Pairs(neighbors(job).0),
             Method::Grid => grid::plan(job, None).map_or(Self::Pairs(direct), Self::Grid),
             Method::Auto if cost < TRIVIAL_NANOS => Self::Pairs(direct),
-            Method::Auto => grid::plan(job, Some(cost)).map(Self::Grid).unwrap_or_else(|| {
-                let (layout, pays) = neighbors(job);
-                Self::Pairs(if pays { layout } else { direct })
-            }),
+            // Past the grid's columns, one tile has nothing to skip.
+            Method::Auto if job.sources.dims > 3 && job.is_one_tile(direct.block) => {
+                Self::Pairs(direct)
+            }
+            Method::Auto => {
+                let grid = (job.options.divide == 0).then(|| grid::plan(job, Some(cost)));
+                grid.flatten().map(Self::Grid).unwrap_or_else(|| {
+                    let (layout, pays) = neighbors(job);
+                    Self::Pairs(if pays { layout } else { direct })
+                })
+            }
         }
     }
 
@@ -77,7 +84,11 @@ pub fn pair_nanos(sources: Samples, options: &Options) -> f64 {
 
 pub fn direct_nanos(job: &Job) -> f64 {
     let sources = job.sources.len() as f64;
-    let pairs = sources * job.targets.map_or(sources / 2.0, |targets| targets.len() as f64);
+    let pairs = match (job.targets, job.options.divide as f64) {
+        (Some(targets), _) => sources * targets.len() as f64,
+        (None, 0.0) => sources * sources / 2.0,
+        (None, before) => before * (sources - before),
+    };
     pairs * pair_nanos(job.sources, &job.options)
 }
 

@@ -81,7 +81,27 @@ pub struct Options<'a> {
     /// Each entry is a number of consecutive columns, over which `E = k - 1`. One factor gives
     /// the kernel `E`, and several give `Π(1 + E) - 1 - ΣE`, both to relative accuracy.
     pub factors: &'a [usize],
+    /// If not empty, each point's offset `u` for each of `factors`, which then mean otherwise.
+    ///
+    /// The kernel is the plain `Πk`, but a factor's field weighs each pair by
+    /// `k · (Π of the other k + u[i] + u[j])`: the whole gradient of quadratic mutual information.
+    pub offsets: &'a [f64],
+    /// If not 0, only pairs with one point before this index and one from it on interact.
+    pub divide: usize,
     pub isa: Isa,
+}
+
+impl Options<'_> {
+    /// The potential alone, by the cheapest method, in `f64`.
+    pub fn new(tolerance: f64, isa: Isa) -> Self {
+        let (factors, offsets) = (&[], &[]);
+        let (field, method, single) = (false, Method::Auto, false);
+        Self { field, method, tolerance, single, factors, offsets, divide: 0, isa }
+    }
+
+    pub(crate) fn is_minus_one(&self) -> bool {
+        !self.factors.is_empty() && self.offsets.is_empty()
+    }
 }
 
 /// `potential[i, w] = Σ_j weights[j, w] · exp(-|(at[i] - points[j]) / width|² / 2)`.
@@ -99,7 +119,7 @@ pub struct Problem<'a> {
 impl Problem<'_> {
     pub(crate) fn check(&self) -> Result<(), Error> {
         let (dims, n) = (self.width.len(), self.points.coords.len() / self.points.dims.max(1));
-        let Options { method, factors, tolerance, .. } = self.options;
+        let Options { method, factors, offsets, divide, tolerance, .. } = self.options;
         self.points.check(dims)?;
         self.at.map_or(Ok(()), |at| at.check(dims))?;
         require((0.0..1.0).contains(&tolerance), "tolerance must be at least 0 and below 1")?;
@@ -107,6 +127,10 @@ impl Problem<'_> {
         let covered = factors.iter().all(|size| (1..=dims).contains(size))
             && factors.iter().sum::<usize>() == dims;
         require(factors.is_empty() || covered, "factors must add up to the number of columns")?;
+        let is_one_set = self.at.is_none() && self.groups.is_none() && method != Method::Grid;
+        let offsets_fit = is_one_set && factors.len() > 1 && offsets.len() == n * factors.len();
+        require(offsets.is_empty() || offsets_fit, "offsets need one for each point and factor")?;
+        require(divide == 0 || (is_one_set && divide < n), "only one set of points divides")?;
         self.groups.map_or(Ok(()), |labels| {
             require(self.at.is_none(), "groups cannot be combined with a second point set")?;
             let valid = labels.len() == n && labels.iter().all(|&label| label < n);
@@ -134,15 +158,30 @@ pub(crate) struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(problem: &Problem<'a>, runner: &'a Runner<'a>) -> Result<Self, Error> {
-        let frame = Frame::new(problem.points, problem.at, problem.width)?;
+        let frame = Frame::new(problem.points, problem.at, problem.width, problem.options.isa)?;
         let mut options = problem.options;
-        options.single &= options.factors.is_empty() && frame.fits_single();
+        options.single &= !options.is_minus_one() && frame.fits_single();
         Ok(Self { sources: problem.points, targets: problem.at, frame, options, runner })
     }
 
     /// The points at which the sums are taken.
     pub fn at(&self) -> Samples<'a> {
         self.targets.unwrap_or(self.sources)
+    }
+
+    /// Whether all pairs lie between two blocks of this many points.
+    pub fn is_one_tile(&self, block: usize) -> bool {
+        let divide = self.options.divide;
+        divide.max(self.sources.len().max(self.at().len()) - divide) <= block
+    }
+
+    /// The columns of each factor, or all as one.
+    pub fn spans(&self) -> impl Iterator<Item = Range<usize>> + Clone {
+        let whole = self.options.factors.is_empty().then_some(self.sources.dims);
+        self.options.factors.iter().copied().chain(whole).scan(0, |end, size| {
+            *end += size;
+            Some(*end - size..*end)
+        })
     }
 
     /// The number of field components per potential.

@@ -46,11 +46,11 @@ mod _itlrs {
         Option<Table<'py>>,
         Option<Table<'py>>,
         Option<Column<'py, usize>>,
-        Settings,
+        Settings<'py>,
     );
 
     #[derive(FromPyObject)]
-    struct Settings(bool, String, f64, bool, Vec<usize>);
+    struct Settings<'py>(bool, String, f64, bool, Vec<usize>, Option<Table<'py>>, usize);
 
     impl Request<'_> {
         fn problem(&self, simd: &str) -> PyResult<Problem<'_>> {
@@ -60,7 +60,7 @@ mod _itlrs {
                 at,
                 weights,
                 groups,
-                Settings(field, method, tolerance, single, factors),
+                Settings(field, method, tolerance, single, factors, offsets, divide),
             ) = self;
             let method = METHODS
                 .iter()
@@ -78,6 +78,8 @@ mod _itlrs {
                     tolerance: *tolerance,
                     single: *single,
                     factors,
+                    offsets: offsets.as_ref().map_or(Ok(&[][..]), rows)?,
+                    divide: *divide,
                     isa: isa(simd)?,
                 },
             })

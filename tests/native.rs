@@ -10,8 +10,7 @@ fn uniform(seed: u64, len: usize) -> Vec<f64> {
 }
 
 fn plain<'a>(coords: &'a [f64], width: &'a [f64], method: Method, isa: Isa) -> Problem<'a> {
-    let options =
-        Options { field: true, method, tolerance: 1e-12, single: false, factors: &[], isa };
+    let options = Options { field: true, method, ..Options::new(1e-12, isa) };
     Problem {
         points: Samples::unweighted(coords, width.len()),
         at: None,

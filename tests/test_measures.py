@@ -42,9 +42,12 @@ def test_values_match_the_dense_formula(case, simd, seed, n, m, weighted):
 
 @pytest.mark.parametrize("sigma", [0.15, 0.6, 6.0])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_gradients_match_finite_differences(case, sigma, weighted):
-    rng, data = np.random.default_rng(1), case.data()
-    options = {"sigma": sigma * np.array([1, 1.3])}
+@pytest.mark.parametrize("m", [2, 17])
+def test_gradients_match_finite_differences(case, sigma, weighted, m):
+    if m > 2 and case.name in ("dependence_matrix", "integrated_squared_error"):
+        m = 4  # they take columns or pairs one at a time
+    rng, data = np.random.default_rng(1), case.data(m=m)
+    options = {"sigma": sigma * np.linspace(1, 1.3, m) * np.sqrt(m / 2)}
     if weighted:
         options["weights"] = case.weights(data, rng.random)
     value, gradients = case.both(data, **options)
@@ -59,6 +62,20 @@ def test_gradients_match_finite_differences(case, sigma, weighted):
         h = 1e-3 * min(sigma, 1)
         slope = (8 * (moved(h) - moved(-h)) - (moved(2 * h) - moved(-2 * h))) / (12 * h)
         assert (gradient * direction).sum() == pytest.approx(slope, rel=2e-6)
+
+
+@pytest.mark.parametrize("name", ["hsic", "qmi", "cs_divergence"])
+@pytest.mark.parametrize("shape", [(70, 8), (203, 19), (900, 37)])
+@pytest.mark.parametrize(("dtype", "bound"), [(np.float64, 1e-10), (np.float32, 1e-4)])
+def test_one_pass_for_all_gradients_is_a_pass_for_each(name, shape, dtype, bound, simd):
+    x, noise = np.random.default_rng(0).normal(size=(2, *shape))
+    x[0] += 40  # so that one block is far from the centre
+    y, sigma, measure = x + noise, np.sqrt(shape[1]) / 2, getattr(itlrs, name)
+    value, found = itlrs.value_and_grad(measure, x.astype(dtype), y.astype(dtype), sigma=sigma)
+    for at in 0, 1:
+        exact = itlrs.value_and_grad(measure, x, y, sigma=sigma, wrt=at, method="neighbors")
+        assert value == pytest.approx(exact[0], rel=bound)
+        assert_allclose(found[at], exact[1], atol=bound * abs(exact[1]).max())
 
 
 def test_one_gradient_alone_is_the_same(case):

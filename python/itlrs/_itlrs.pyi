@@ -17,8 +17,8 @@ __all__ = [
 _Array: TypeAlias = NDArray[np.float64]
 _Image: TypeAlias = NDArray[np.float32]
 _Indices: TypeAlias = NDArray[np.uintp]
-# field, method, tolerance, single, factors
-_Settings: TypeAlias = tuple[bool, str, float, bool, tuple[int, ...]]
+# field, method, tolerance, single, factors, offsets, divide
+_Settings: TypeAlias = tuple[bool, str, float, bool, tuple[int, ...], _Array | None, int]
 # points, width, at, weights, groups, settings
 _Request: TypeAlias = tuple[
     _Array, _Array, _Array | None, _Array | None, _Indices | None, _Settings

@@ -53,19 +53,21 @@ class Solver(NamedTuple):
         groups: Indices | None = None,
         field: bool = False,
         factors: tuple[int, ...] = (),
+        offsets: Array | None = None,
+        divide: int = 0,
     ) -> tuple[Array, Array, float]:
         """The potential ``(n, W)``, the field ``(n, W, M or 0)`` and their error.
 
         Self-pairs are left out, and with `groups` so are pairs of different groups. `factors`
-        are the column counts of variables whose kernels have 1 taken off; see `Options` in
-        ``rust/problem.rs``.
+        are the column counts of variables whose kernels have 1 taken off, or else `offsets`. With
+        `divide`, only pairs across that row count. See `Options` in ``rust/problem.rs``.
         """
         if self.method == "grid" and len(width) > GRID_COLUMNS:
             raise ValueError(
                 f"method 'grid' takes at most {GRID_COLUMNS} columns in all, but there are "
                 f"{len(width)}; use 'auto'"
             )
-        settings = (field, self.method, self.tolerance, self.single, factors)
+        settings = (field, self.method, self.tolerance, self.single, factors, offsets, divide)
         now = runtime()
         request = (points, width, at, weights, groups, settings)
         return _itlrs.gauss_sums(request, now.threads, now.simd)
@@ -198,13 +200,8 @@ def chosen_method(
     'grid'
     """
     table, widths, targets, columns, single = _checked(points, width, at, weights)
-    settings = (
-        bool(field),
-        "auto",
-        Solver.checked("auto", tolerance, single).tolerance,
-        single,
-        (),
-    )
+    solver = Solver.checked("auto", tolerance, single)
+    settings = (bool(field), solver.method, solver.tolerance, single, (), None, 0)
     now = runtime()
     request = (table, widths, targets, columns, None, settings)
     return _itlrs.chosen_method(request, now.threads, now.simd)

@@ -1,11 +1,15 @@
 //! Points packed for the tile kernel: in blocks, one contiguous plane per column.
 
+use fearless_simd::Simd;
+
+use super::turn::{read_turned, write};
 use super::{Layout, is_fused};
 use crate::exp2::Real;
+use crate::frame::Frame;
 use crate::order::{self, Boxes};
 use crate::pool::map;
 use crate::problem::{Job, Samples, Sums};
-use crate::simd::{Aligned, filled};
+use crate::simd::{Aligned, dispatch, filled, lanes, load, splat, store, vectorize};
 
 /// Blocks hold whole multiples of this many bytes per plane: four of the widest vectors.
 const GRAIN_BYTES: usize = 256;
@@ -18,8 +22,10 @@ pub struct Block<T> {
     pub stride: usize,
     /// The coordinates' planes, then the weights'.
     planes: Aligned<T>,
-    /// Each point's squared distance from the centre, if tiles are taken through panels.
+    /// If tiles are taken through panels, a plane for each span: squared distances from the centre.
     pub norms: Vec<T>,
+    /// A plane for each factor that has offsets.
+    pub offsets: Vec<T>,
     is_central: bool,
 }
 
@@ -30,8 +36,12 @@ impl<T: Real> Block<T> {
             len.next_multiple_of(GRAIN_BYTES / size_of::<T>()) + SKEW_BYTES / size_of::<T>();
         let mut planes = filled(T::FAR, (dims + n_weights) * stride);
         let (coords, weights) = planes.split_at_mut(dims * stride);
+        let turned = dispatch!(job.options.isa, simd => {
+            pack_squares(simd, &job.frame, samples, indices, (coords, stride))
+        });
         for (i, &index) in indices.iter().enumerate() {
-            for (d, &value) in samples.point(index as usize).iter().enumerate() {
+            let done = if i < turned.0 { turned.1 } else { 0 };
+            for (d, &value) in samples.point(index as usize).iter().enumerate().skip(done) {
                 coords[d * stride + i] = T::narrow(job.frame.place(value, d));
             }
         }
@@ -46,13 +56,22 @@ impl<T: Real> Block<T> {
         }
         let mut norms = Vec::new();
         if !is_fused(job.sources, &job.options) {
-            norms.resize(stride, T::default());
-            for plane in planes.chunks_exact(stride).take(dims) {
-                norms.iter_mut().zip(&plane[..len]).for_each(|(norm, &x)| *norm += x * x);
+            norms.resize(job.spans().count() * stride, T::default());
+            dispatch!(job.options.isa, simd => vectorize!(simd, for (span, norms) in job.spans().zip(norms.chunks_exact_mut(stride)) {
+                for plane in planes[span.start * stride..span.end * stride].chunks_exact(stride) {
+                    norms.iter_mut().zip(&plane[..len]).for_each(|(norm, &x)| *norm += x * x);
+                }
+            }));
+        }
+        let count = job.options.offsets.len() / job.sources.len();
+        let mut offsets = vec![T::default(); count * stride];
+        for (factor, plane) in offsets.chunks_exact_mut(stride).enumerate() {
+            for (slot, &index) in plane.iter_mut().zip(indices) {
+                *slot = T::narrow(job.options.offsets[index as usize * count + factor]);
             }
         }
         let is_central = norms.iter().all(|norm| norm.widen() <= T::CENTRAL.widen());
-        Self { len, stride, planes, norms, is_central }
+        Self { len, stride, planes, norms, offsets, is_central }
     }
 
     /// Whether all points are so near the centre that dot products give accurate distances.
@@ -65,6 +84,59 @@ impl<T: Real> Block<T> {
     pub fn planes(&self, first: usize) -> &[T] {
         &self.planes[first * self.stride..]
     }
+}
+
+/// Packs the points and dimensions that fill whole squares of vectors, and returns their numbers.
+fn pack_squares<S: Simd, T: Real>(
+    simd: S,
+    frame: &Frame,
+    samples: Samples,
+    indices: &[u32],
+    (coords, stride): (&mut [T], usize),
+) -> (usize, usize) {
+    vectorize!(simd, {
+        let lanes = lanes::<S, T>();
+        let (len, dims) = (indices.len() / lanes * lanes, samples.dims / lanes * lanes);
+        let mut rows = vec![T::default(); lanes * dims];
+        for top in (0..if dims > 0 { len } else { 0 }).step_by(lanes) {
+            for (row, &index) in rows.chunks_exact_mut(dims).zip(&indices[top..]) {
+                for (slot, value) in row.iter_mut().zip(frame.placed(samples.point(index as usize)))
+                {
+                    *slot = T::narrow(value);
+                }
+            }
+            for d in (0..dims).step_by(lanes) {
+                let square = read_turned(simd, &rows[d..], dims);
+                write::<S, T>(square, &mut coords[d * stride + top..], stride);
+            }
+        }
+        (len, dims)
+    })
+}
+
+/// Adds the fields of `members` that fill whole squares of vectors, and returns their numbers.
+fn unpack_squares<S: Simd>(
+    simd: S,
+    (planes, stride): (&[f64], usize),
+    (unit, factors): (f64, &[f64]),
+    members: &[u32],
+    (field, row_len): (&mut [f64], usize),
+) -> (usize, usize) {
+    vectorize!(simd, {
+        let lanes = lanes::<S, f64>();
+        let dims = factors.len() / lanes * lanes;
+        for (top, members) in (0..).step_by(lanes).zip(members.chunks_exact(lanes)) {
+            for d in (0..dims).step_by(lanes) {
+                let square = read_turned(simd, &planes[d * stride + top..], stride);
+                for (&sums, &index) in square.iter().zip(members) {
+                    let at = index as usize * row_len + d;
+                    let own = sums * splat(simd, unit) * load(simd, factors, d);
+                    store::<S, f64>(load(simd, field, at) + own, field, at);
+                }
+            }
+        }
+        (members.len() / lanes * lanes, dims)
+    })
 }
 
 /// The power of two that a column of weights is divided by, to keep it in the range of `f32`.
@@ -118,18 +190,23 @@ impl<T: Real> Cloud<T> {
     /// Adds `totals` to `sums`, in the caller's order and units.
     pub fn unpack(&self, job: &Job, totals: &[Totals], sums: &mut Sums) {
         let (n_weights, dims) = (job.sources.n_weights, job.field_dims());
+        let factors = Vec::from_iter((0..dims).map(|d| job.frame.gradient_factor(d)));
         let mut indices = &self.indices[..];
         for (block, totals) in self.blocks.iter().zip(totals) {
             let members = indices.split_off(..block.len).unwrap_or_default();
             for (w, planes) in totals.chunks_exact((1 + dims) * block.stride).enumerate() {
                 let unit = weight_unit(job, w);
+                let turned = dispatch!(job.options.isa, simd => {
+                    let field = (&mut sums.field[w * dims..], n_weights * dims);
+                    let planes = (&planes[block.stride..], block.stride);
+                    unpack_squares(simd, planes, (unit, &factors), members, field)
+                });
                 for (i, &index) in members.iter().enumerate() {
                     let row = index as usize * n_weights + w;
                     sums.potential[row] += planes[i] * unit;
-                    for (d, slot) in sums.field[row * dims..][..dims].iter_mut().enumerate() {
-                        *slot += planes[(1 + d) * block.stride + i]
-                            * unit
-                            * job.frame.gradient_factor(d);
+                    for d in if i < turned.0 { turned.1 } else { 0 }..dims {
+                        sums.field[row * dims + d] +=
+                            planes[(1 + d) * block.stride + i] * unit * factors[d];
                     }
                 }
             }

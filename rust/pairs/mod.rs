@@ -10,6 +10,7 @@ mod product;
 mod schedule;
 mod sweep;
 mod tile;
+mod turn;
 
 pub use tile::is_fused;
 
@@ -40,13 +41,15 @@ pub struct Leftover {
 
 /// Adds the sums over all pairs to `sums`, and returns the bound on what was dropped.
 pub fn solve(job: &Job, layout: Layout, sums: Sums) -> f64 {
+    let divide = job.options.divide;
     let all = |samples: Samples| Leftover {
-        sparse: (0..samples.len() as u32).collect(),
-        border: Vec::new(),
+        sparse: (divide as u32..samples.len() as u32).collect(),
+        border: (0..divide as u32).collect(),
     };
-    job.runner.run(direct_nanos(job), || {
-        solve_leftover(job, layout, all(job.sources), job.targets.map(all), sums)
-    })
+    // One tile is one thread's work, and is soon over.
+    let nanos = if job.is_one_tile(layout.block) { 0.0 } else { direct_nanos(job) };
+    job.runner
+        .run(nanos, || solve_leftover(job, layout, all(job.sources), job.targets.map(all), sums))
 }
 
 /// Like [`solve`], over the pairs that have at least one sparse point.
@@ -68,9 +71,9 @@ fn solve_in<T: Real>(
     targets: Option<Leftover>,
     mut sums: Sums,
 ) -> f64 {
-    let schedule = Schedule::<T>::new(job, layout);
+    let schedule = Schedule::new(job, layout);
     let pack = |samples, part: Leftover| {
-        [part.sparse, part.border].map(|indices| Cloud::pack(job, samples, indices, layout))
+        [part.sparse, part.border].map(|indices| Cloud::<T>::pack(job, samples, indices, layout))
     };
     let [sparse, border] = pack(job.sources, sources);
     if let Some(targets) = targets {
@@ -82,7 +85,9 @@ fn solve_in<T: Real>(
         }
     } else {
         let (mut sparse_totals, mut border_totals) = (sparse.totals(job), border.totals(job));
-        schedule.within(&sparse, &mut sparse_totals);
+        if job.options.divide == 0 {
+            schedule.within(&sparse, &mut sparse_totals);
+        }
         schedule.between(&sparse, &mut sparse_totals, &border, &mut border_totals);
         sparse.unpack(job, &sparse_totals, &mut sums);
         border.unpack(job, &border_totals, &mut sums);

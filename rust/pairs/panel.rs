@@ -5,11 +5,12 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::cloud::Block;
+use super::turn::{MAX_LANES, read_turned, turn, write};
 use crate::exp2::{Real, decay_minus_one};
 use crate::simd::{lanes, load, roomy, splat, store, vectorize};
 
-/// A panel has room for a whole multiple of this many rows: the lanes of the widest vector.
-pub const ROW_GRAIN: usize = 16;
+/// A panel has room for a whole multiple of this many rows.
+pub const ROW_GRAIN: usize = MAX_LANES;
 const HEIGHT: usize = 4;
 const MAX_VECTORS: usize = 4;
 
@@ -23,7 +24,7 @@ pub const DOTS: Form = 1;
 /// The kernel less 1, from differences.
 pub const MINUS_ONE: Form = 2;
 
-/// Writes the kernel over `dims`. With `DOTS` those must be all of them.
+/// Writes the kernel over `dims`, which are the span of this number in `Job::spans`.
 #[inline(never)]
 #[expect(
     clippy::needless_range_loop,
@@ -32,16 +33,18 @@ pub const MINUS_ONE: Form = 2;
 pub fn fill<S: Simd, T: Real, const FORM: Form>(
     simd: S,
     (rows, columns): (&Block<T>, &Block<T>),
-    dims: Range<usize>,
+    (span, dims): (usize, Range<usize>),
     panel: &mut [T],
 ) {
     let row_planes = rows.planes(dims.start).chunks_exact(rows.stride).take(dims.len());
     let column_planes = columns.planes(dims.start).chunks_exact(columns.stride);
+    let is_symmetric = std::ptr::eq(rows, columns);
     vectorize!(simd, {
         let (lanes, vectors) = (lanes::<S, T>(), if roomy::<S>() { MAX_VECTORS } else { 2 });
         let width = vectors * lanes;
         for left in (0..columns.len).step_by(width) {
-            for top in (0..rows.len).step_by(HEIGHT) {
+            let bottom = if is_symmetric { rows.len.min(left + width) } else { rows.len };
+            for top in (0..bottom).step_by(HEIGHT) {
                 let mut sums = [[splat(simd, T::default()); MAX_VECTORS]; HEIGHT];
                 for (row, column) in row_planes.clone().zip(column_planes.clone()) {
                     let (row, column) = (&row[top..][..HEIGHT], &column[left..][..width]);
@@ -58,8 +61,12 @@ pub fn fill<S: Simd, T: Real, const FORM: Form>(
                     for v in 0..vectors {
                         let mut square = sums[r][v];
                         if FORM == DOTS {
-                            let norms = splat(simd, rows.norms[top + r])
-                                + load(simd, &columns.norms, left + v * lanes);
+                            let norms = splat(simd, rows.norms[span * rows.stride + top + r])
+                                + load(
+                                    simd,
+                                    &columns.norms,
+                                    span * columns.stride + left + v * lanes,
+                                );
                             square = square.mul_add(splat(simd, T::narrow(-2.0)), norms);
                         }
                         let k = if FORM == MINUS_ONE {
@@ -68,6 +75,15 @@ pub fn fill<S: Simd, T: Real, const FORM: Form>(
                             T::decay(simd, square)
                         };
                         store::<S, T>(k, out, v * lanes);
+                    }
+                }
+            }
+            if is_symmetric {
+                let stride = columns.stride;
+                for below in (left..bottom).step_by(lanes) {
+                    for top in (0..left).step_by(lanes) {
+                        let square = read_turned(simd, &panel[top * stride + below..], stride);
+                        write::<S, T>(square, &mut panel[below * stride + top..], stride);
                     }
                 }
             }
@@ -97,14 +113,7 @@ pub fn transpose<S: Simd, T: Real>(
                 for r in 0..lanes {
                     square[r] = load(simd, &band[r * width..][..width], left);
                 }
-                // As many perfect shuffles as an index has bits turn a square over.
-                for _ in 0..lanes.ilog2() {
-                    let before = square;
-                    for r in 0..lanes / 2 {
-                        (square[2 * r], square[2 * r + 1]) =
-                            before[r].interleave(before[r + lanes / 2]);
-                    }
-                }
+                turn::<S, T>(&mut square);
                 for r in 0..lanes {
                     store::<S, T>(square[r], outs[r], top);
                 }
@@ -138,6 +147,39 @@ pub fn combine<S: Simd, T: Real>(simd: S, factors: &[T], factor: Option<usize>, 
                 }
             };
             store::<S, T>(value, panel, at);
+        }
+    })
+}
+
+/// From each factor's panel of `k`, writes their product, or as `Options::offsets` says, what one
+/// `factor`'s differences are weighted by in the field.
+#[inline(never)]
+pub fn blend<S: Simd, T: Real>(
+    simd: S,
+    (rows, columns): (&Block<T>, &Block<T>),
+    factors: &[T],
+    factor: Option<usize>,
+    panel: &mut [T],
+) {
+    let (size, own) = (panel.len(), factor.unwrap_or(0));
+    let across = &columns.offsets[own * columns.stride..][..columns.len];
+    vectorize!(simd, {
+        for (r, &down) in rows.offsets[own * rows.stride..][..rows.len].iter().enumerate() {
+            let row = |factor: usize| &factors[factor * size + r * columns.stride..][..columns.len];
+            let out = &mut panel[r * columns.stride..][..columns.len];
+            let mut others = (0..factors.len() / size).filter(|&other| other != own).map(row);
+            let (first, mine) = (others.next().unwrap_or(row(own)), row(own));
+            for (out, (&k, &other)) in out.iter_mut().zip(mine.iter().zip(first)) {
+                *out = k * other;
+            }
+            for other in others {
+                out.iter_mut().zip(other).for_each(|(out, &k)| *out = *out * k);
+            }
+            if factor.is_some() {
+                for ((out, &k), &across) in out.iter_mut().zip(mine).zip(across) {
+                    *out += k * (down + across);
+                }
+            }
         }
     })
 }

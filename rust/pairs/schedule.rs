@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::Layout;
 use super::cloud::{Block, Cloud, Totals};
-use super::tile::{Target, Tiles};
+use super::tile::{self, Target};
 use crate::exp2::Real;
 use crate::order::{halves, squared_gap};
 use crate::pool::join;
@@ -36,24 +36,23 @@ impl<'a, T> Node<'a, T> {
     }
 }
 
-pub struct Schedule<'a, T> {
+pub struct Schedule<'a> {
     job: &'a Job<'a>,
-    tiles: Tiles<'a, T>,
     reach: Option<f64>,
 }
 
-impl<'a, T: Real> Schedule<'a, T> {
+impl<'a> Schedule<'a> {
     pub fn new(job: &'a Job<'a>, layout: Layout) -> Self {
-        Self { job, tiles: Tiles::new(job), reach: layout.reach }
+        Self { job, reach: layout.reach }
     }
 
     /// Adds each pair within `cloud` to the sums of both its points.
-    pub fn within(&self, cloud: &Cloud<T>, totals: &mut [Totals]) {
+    pub fn within<T: Real>(&self, cloud: &Cloud<T>, totals: &mut [Totals]) {
         self.triangle(&Node::root(cloud), totals);
     }
 
     /// Adds each pair of a point of `a` and a point of `b` to the sums of both.
-    pub fn between(
+    pub fn between<T: Real>(
         &self,
         a: &Cloud<T>,
         a_totals: &mut [Totals],
@@ -64,11 +63,11 @@ impl<'a, T: Real> Schedule<'a, T> {
     }
 
     /// Adds the contribution of `sources` to the sums at `targets`.
-    pub fn onto(&self, targets: &Cloud<T>, totals: &mut [Totals], sources: &Cloud<T>) {
+    pub fn onto<T: Real>(&self, targets: &Cloud<T>, totals: &mut [Totals], sources: &Cloud<T>) {
         self.one_sided(&Node::root(targets), totals, &Node::root(sources));
     }
 
-    fn skips(&self, a: &Node<T>, b: &Node<T>) -> bool {
+    fn skips<T: Real>(&self, a: &Node<T>, b: &Node<T>) -> bool {
         if a.blocks.is_empty() || b.blocks.is_empty() || self.job.runner.stopped() {
             return true;
         }
@@ -80,12 +79,12 @@ impl<'a, T: Real> Schedule<'a, T> {
         squared_gap(a_boxes.of(&a.blocks), b_boxes.of(&b.blocks).iter().copied()) > reach * reach
     }
 
-    fn triangle(&self, node: &Node<T>, totals: &mut [Totals]) {
+    fn triangle<T: Real>(&self, node: &Node<T>, totals: &mut [Totals]) {
         if self.skips(node, node) {
             return;
         }
         if let Some(block) = node.leaf() {
-            return self.tiles.add(block, block, Target::Diagonal(&mut totals[0]));
+            return tile::add(self.job, block, block, Target::Diagonal(&mut totals[0]));
         }
         let [a, b] = node.halves();
         let (a_totals, b_totals) = totals.split_at_mut(a.blocks.len());
@@ -93,7 +92,7 @@ impl<'a, T: Real> Schedule<'a, T> {
         self.rectangle(&a, a_totals, &b, b_totals);
     }
 
-    fn rectangle(
+    fn rectangle<T: Real>(
         &self,
         a: &Node<T>,
         a_totals: &mut [Totals],
@@ -104,7 +103,12 @@ impl<'a, T: Real> Schedule<'a, T> {
             return;
         }
         if let (Some(rows), Some(columns)) = (a.leaf(), b.leaf()) {
-            return self.tiles.add(rows, columns, Target::Both(&mut a_totals[0], &mut b_totals[0]));
+            return tile::add(
+                self.job,
+                rows,
+                columns,
+                Target::Both(&mut a_totals[0], &mut b_totals[0]),
+            );
         }
         let ([a0, a1], [b0, b1]) = (a.halves(), b.halves());
         let (a0_totals, a1_totals) = a_totals.split_at_mut(a0.blocks.len());
@@ -119,13 +123,13 @@ impl<'a, T: Real> Schedule<'a, T> {
         );
     }
 
-    fn one_sided(&self, targets: &Node<T>, totals: &mut [Totals], sources: &Node<T>) {
+    fn one_sided<T: Real>(&self, targets: &Node<T>, totals: &mut [Totals], sources: &Node<T>) {
         if self.skips(targets, sources) {
             return;
         }
         match (targets.leaf(), sources.leaf()) {
             (Some(rows), Some(columns)) => {
-                self.tiles.add(rows, columns, Target::Rows(&mut totals[0]))
+                tile::add(self.job, rows, columns, Target::Rows(&mut totals[0]))
             }
             (Some(_), None) => {
                 sources.halves().iter().for_each(|half| self.one_sided(targets, totals, half))

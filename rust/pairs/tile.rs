@@ -1,7 +1,8 @@
 //! One pair of blocks: how its sums are taken, and where they go.
 
+use std::any::Any;
+use std::cell::Cell;
 use std::ops::Range;
-use std::sync::Mutex;
 
 use fearless_simd::Simd;
 
@@ -27,37 +28,32 @@ pub enum Target<'a> {
     Rows(&'a mut [f64]),
 }
 
-pub struct Tiles<'a, T> {
-    job: &'a Job<'a>,
-    /// Scratch space that no thread is using.
-    spare: Mutex<Vec<Aligned<T>>>,
+thread_local! {
+    /// A megabyte or so, which takes as long to clear as a small batch takes to sum.
+    static SCRATCH: Cell<Option<Box<dyn Any>>> = const { Cell::new(None) };
 }
 
-impl<'a, T: Real> Tiles<'a, T> {
-    pub fn new(job: &'a Job<'a>) -> Self {
-        Self { job, spare: Mutex::default() }
-    }
+/// Adds the sums of the pairs between two blocks to `target`.
+pub fn add<T: Real>(job: &Job, rows: &Block<T>, columns: &Block<T>, target: Target) {
+    let stride = rows.stride.max(columns.stride);
+    let is_fused = is_fused(job.sources, &job.options);
+    let panel_len = rows.len.max(columns.len).next_multiple_of(ROW_GRAIN) * stride;
+    let len = match is_fused {
+        true => (1 + MAX_DIMS) * stride,
+        false => 2 * MAX_PLANES * stride + (2 + job.options.factors.len()) * panel_len,
+    };
+    let kept = SCRATCH.take().and_then(|kept| kept.downcast::<Aligned<T>>().ok());
+    let kept = kept.filter(|kept| kept.len() >= len);
+    let mut scratch = kept.unwrap_or_else(|| Box::new(filled(T::default(), len)));
 
-    pub fn add(&self, rows: &Block<T>, columns: &Block<T>, target: Target) {
-        let (job, stride) = (self.job, rows.stride.max(columns.stride));
-        let is_fused = is_fused(job.sources, &job.options);
-        let panel_len = rows.len.max(columns.len).next_multiple_of(ROW_GRAIN) * stride;
-        let len = match is_fused {
-            true => (1 + MAX_DIMS) * stride,
-            false => 2 * MAX_PLANES * stride + (2 + job.options.factors.len()) * panel_len,
-        };
-        let spare = self.spare.lock().unwrap().pop().filter(|spare| spare.len() >= len);
-        let mut scratch = spare.unwrap_or_else(|| filled(T::default(), len));
-
-        let mut tile = Tile { job, rows, columns, target };
-        dispatch!(job.options.isa, simd => match tile.target {
-            _ if !is_fused => tile.by_panel(simd, panel_len, &mut scratch),
-            Target::Rows(_) => tile.fused::<_, ROWS>(simd, &mut scratch),
-            _ if job.sources.weights.is_some() => tile.fused::<_, BOTH_WEIGHTED>(simd, &mut scratch),
-            _ => tile.fused::<_, BOTH>(simd, &mut scratch),
-        });
-        self.spare.lock().unwrap().push(scratch);
-    }
+    let mut tile = Tile { job, rows, columns, target };
+    dispatch!(job.options.isa, simd => match tile.target {
+        _ if !is_fused => tile.by_panel(simd, panel_len, &mut scratch),
+        Target::Rows(_) => tile.fused::<_, ROWS>(simd, &mut scratch),
+        _ if job.sources.weights.is_some() => tile.fused::<_, BOTH_WEIGHTED>(simd, &mut scratch),
+        _ => tile.fused::<_, BOTH>(simd, &mut scratch),
+    });
+    SCRATCH.set(Some(scratch));
 }
 
 struct Tile<'a, 'b, T> {
@@ -96,28 +92,29 @@ impl<T: Real> Tile<'_, '_, T> {
 
     /// The panel has a column for each of the tile's rows, which is all that one side needs.
     fn by_panel<S: Simd>(&mut self, simd: S, panel_len: usize, scratch: &mut [T]) {
-        let (dims, factors) = (self.job.sources.dims, self.job.options.factors);
-        let blocks = (self.columns, self.rows);
+        let (job, blocks) = (self.job, (self.columns, self.rows));
         let (panel, scratch) = scratch.split_at_mut(panel_len);
-        let (singles, scratch) = scratch.split_at_mut(factors.len() * panel_len);
-        if factors.is_empty() {
-            match self.rows.is_central() && self.columns.is_central() {
-                true => panel::fill::<S, T, DOTS>(simd, blocks, 0..dims, panel),
-                false => panel::fill::<S, T, GAPS>(simd, blocks, 0..dims, panel),
-            }
-            return self.multiply(simd, panel, true, 0..self.job.field_dims(), scratch);
+        let (singles, scratch) = scratch.split_at_mut(job.options.factors.len() * panel_len);
+        let fill = match self.rows.is_central() && self.columns.is_central() {
+            _ if job.options.is_minus_one() => panel::fill::<S, T, MINUS_ONE>,
+            true => panel::fill::<S, T, DOTS>,
+            false => panel::fill::<S, T, GAPS>,
+        };
+        if singles.is_empty() {
+            fill(simd, blocks, (0, 0..job.sources.dims), panel);
+            return self.multiply(simd, panel, true, 0..job.field_dims(), scratch);
         }
-        let spans = factors.iter().scan(0, |end, size| {
-            *end += size;
-            Some(*end - size..*end)
-        });
-        for (span, single) in spans.clone().zip(singles.chunks_exact_mut(panel_len)) {
-            panel::fill::<S, T, MINUS_ONE>(simd, blocks, span, single);
+        for (span, single) in job.spans().enumerate().zip(singles.chunks_exact_mut(panel_len)) {
+            fill(simd, blocks, span, single);
         }
-        panel::combine(simd, singles, None, panel);
+        let combine = |factor, panel: &mut [T]| match job.options.is_minus_one() {
+            true => panel::combine(simd, singles, factor, panel),
+            false => panel::blend(simd, blocks, singles, factor, panel),
+        };
+        combine(None, panel);
         self.multiply(simd, panel, true, 0..0, scratch);
-        for (factor, span) in spans.enumerate().filter(|_| self.job.options.field) {
-            panel::combine(simd, singles, Some(factor), panel);
+        for (factor, span) in job.spans().enumerate().filter(|_| job.options.field) {
+            combine(Some(factor), panel);
             self.multiply(simd, panel, false, span, scratch);
         }
     }

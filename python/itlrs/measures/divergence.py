@@ -17,7 +17,7 @@ from itlrs.measures.arguments import (
     two_shares,
 )
 from itlrs.measures.density import Density, power_mean, snapped, trusted
-from itlrs.measures.differentiable import Evaluation, Wanted, combined, measure, moved, split
+from itlrs.measures.differentiable import Evaluation, Wanted, measure, split
 from itlrs.measures.parzen import CANCELLING, SATURATED, Parzen, scaled, stack
 from itlrs.sums import Method, Solver
 
@@ -87,7 +87,12 @@ def cs_divergence(
         between = vx + vy + 2 * math.exp(log) - own
         pool.check(between / 4, own / 4)
     value = max(math.log(vx) + math.log(vy) - 2 * log, 0.0)
-    return value, combined((1 / vx, dx), (1 / vy, moved(dy, 1)), (-2.0, gradients))
+    for at in set(wanted):  # in place, which a batch of embeddings notices
+        slope, potential = (dy[0], vy) if at else (dx[0], vx)
+        slope *= -0.5 / potential
+        gradients[at] += slope
+        gradients[at] *= -2
+    return value, gradients
 
 
 @measure("X", "Y")
@@ -200,6 +205,8 @@ def conditional_cs_divergence(
 
 def overlap(x: Parzen, y: Parzen, wanted: Wanted) -> tuple[Evaluation, float]:
     """The mean kernel between two samples, and its absolute error."""
+    if 0 in wanted and 1 in wanted and x.visits_pairs:
+        return _overlap_at_once(x, y)
     passes = {
         at: source.means(at in wanted, at=target.points)
         for at, (target, source) in enumerate([(x, y), (y, x)])
@@ -210,11 +217,26 @@ def overlap(x: Parzen, y: Parzen, wanted: Wanted) -> tuple[Evaluation, float]:
     return ((x, y)[at].mean(means.value), gradients), max(each.error for each in passes.values())
 
 
+def _overlap_at_once(x: Parzen, y: Parzen) -> tuple[Evaluation, float]:
+    """With each pair visited once, for both gradients."""
+    points, n = np.concatenate([x.points, y.points]), len(x.points)
+    shares = np.abs(contrast(x, y))
+    weights, scale = (None, x.share * y.share) if x.shares is y.shares is None else (shares, shares)
+    value, slopes, error = x.solver.sums(
+        points, x.width, None, weights, None, True, x.factors, None, n
+    )
+    value *= scale
+    slopes = slopes[:, 0]
+    slopes *= scale
+    gradients = split(slopes, [x.points, y.points], axis=0)
+    return (float(value[:n].sum()), gradients), error / (len(points) if weights is None else 1)
+
+
 def log_overlap(x: Parzen, y: Parzen, wanted: Wanted) -> Evaluation:
     """The logarithm of `overlap`, however far apart the samples are."""
     (value, gradients), error = overlap(x, y, wanted)
     if value >= trusted(x, error):
-        return math.log(value), combined((1 / value, gradients))
+        return math.log(value), scaled((value, gradients), -math.log(value))[1]
     density = Density(y, bool(wanted), at=x.points)
     log, pull = power_mean(density.log, 1, x.share)
     return log, dict(enumerate(density.gradients(pull, 1 in wanted))) if wanted else {}

@@ -12,7 +12,7 @@ import numpy as np
 from itlrs.inputs import Array, Indices, Rows
 from itlrs.measures.differentiable import Evaluation
 from itlrs.measures.spread import Spread, default_factor
-from itlrs.sums import Solver
+from itlrs.sums import GRID_COLUMNS, Solver
 
 SQRT_2 = math.sqrt(2)
 LOG_SQRT_4_PI = math.log(4 * math.pi) / 2
@@ -74,6 +74,12 @@ class Parzen:
     def own_share(self) -> float:
         """The share of all pairs that self-pairs have."""
         return 1 / len(self.points) if self.shares is None else self.mean(self.shares)
+
+    @property
+    def visits_pairs(self) -> bool:
+        """Whether its sums are sure not to go through the grid."""
+        method = self.solver.method
+        return method != "grid" and (method != "auto" or len(self.sigma) > GRID_COLUMNS)
 
     @property
     def is_constant(self) -> bool:

@@ -36,6 +36,9 @@ KINDS = get_args(Kind)
 
 #: The CS form is a logarithm, held to an absolute error, so it can cancel this much further.
 LOG_ALLOWANCE = 1e4
+#: From this many columns, one pass over all pairs beats a pass for each term. Past this many
+#: samples, skipping distant pairs may gain more.
+ONE_PASS_COLUMNS, ONE_PASS_SAMPLES = 8, 10_000
 
 
 def quadratic(
@@ -43,7 +46,9 @@ def quadratic(
 ) -> Evaluation:
     """The QMI of several variables, or of one with `labels`."""
     first = variables[0]
-    means = [variable.own_means(at in wanted).value for at, variable in enumerate(variables)]
+    at_once = bool(wanted) and labels is None and _suit_one_pass(variables)
+    sloped = () if at_once else wanted
+    means = [variable.own_means(at in sloped).value for at, variable in enumerate(variables)]
     classes = [] if labels is None else [group_shares(first, labels)]
     potentials = [first.mean(column) for column in means + classes]
 
@@ -55,13 +60,18 @@ def quadratic(
     part = second * largest if labels is None else 1 - potentials[0]
     wide = first.cancels(part * (LOG_ALLOWANCE if kind == "cs" else 1))
     if wide:
+        at_once = False
         variables = [variable.minus_one() for variable in variables]
         means = [variable.own_means(at in wanted).value for at, variable in enumerate(variables)]
         classes = [column - 1 for column in classes]
         potentials = [first.mean(column) for column in means + classes]
     means += classes
 
-    joint, joint_slopes = _joint(variables, labels, bool(wanted))
+    # The one pass gives the joint term too, but the CS form needs that first.
+    is_deferred = at_once and kind == "ed"
+    joint, joint_slopes = (
+        (0.0, {}) if is_deferred else _joint(variables, labels, bool(wanted) and not at_once)
+    )
     marginal, cross = _product(potentials, wide), first.mean(_product(means, wide))
     if kind == "ed":
         value, (a, b, c, shared) = joint + marginal - 2 * cross, (1.0, 1.0, -2.0, 0.0)
@@ -75,19 +85,51 @@ def quadratic(
         value = math.log(joint / cross) + math.log(marginal / cross)
         a, b, c, shared = 1 / joint, 1 / marginal, -2 / cross, 0.0
 
-    gradients = {}
-    for at in wanted:
-        slope, others = variables[at].own_means(True).slope, _partial(means, at, wide)
-        if others.min() == others.max():
-            weighted = slope * others[0]
-        else:
-            weighted = variables[at].means(True, times=others).slope
-        gradient = (2 * (b * _partial(potentials, at, wide) + shared) + c * others) * slope
-        gradient += c * weighted
-        gradient += 2 * a * joint_slopes[at]
-        gradient *= first.share
-        gradients[at] = gradient
+    def offset(at: int) -> Array:
+        """u, where a pair pulls on a variable with ``2 * a * (prod(K) + K * (u[i] + u[j]))``."""
+        constant = b * _partial(potentials, at, wide) + shared
+        return np.asarray((constant + c * _partial(means, at, wide)) / (2 * a))
+
+    if at_once:
+        offsets = np.hstack([offset(at) for at in range(len(variables))])
+        joint, gradients = _one_pass(variables, offsets, 2 * a)
+        return max(value + joint * is_deferred, 0.0), gradients
+    gradients = {at: _pulled(variables[at], offset(at), joint_slopes[at]) for at in wanted}
+    for gradient in gradients.values():
+        gradient *= 2 * a * first.share
     return max(value, 0.0), gradients
+
+
+def _suit_one_pass(variables: Sequence[Parzen]) -> bool:
+    """Whether all pairs would be visited anyhow, with many columns to each."""
+    first = variables[0]
+    is_direct = first.solver.method == "direct" or (
+        first.solver.method == "auto" and len(first.points) <= ONE_PASS_SAMPLES
+    )
+    is_wide = max(len(variable.sigma) for variable in variables) >= ONE_PASS_COLUMNS
+    return is_direct and is_wide and any(variable is not first for variable in variables)
+
+
+def _one_pass(variables: Sequence[Parzen], offsets: Array, scale: float) -> Evaluation:
+    """The joint term, and every variable's `_pulled` times its shares and `scale`."""
+    joint = stack(variables)
+    factors = tuple(len(variable.sigma) for variable in variables)
+    sums, slopes, _ = joint.solver.sums(
+        joint.points, joint.width, None, joint.shares, None, True, factors, offsets
+    )
+    each = 1 / len(sums) if joint.shares is None else 1.0
+    between, slopes = joint.mean(sums) * each, slopes[:, 0]
+    joint.check(between, joint.own_share)
+    slopes *= scale * each * joint.share
+    return between + joint.own_share, split(slopes, [v.points for v in variables], axis=1)
+
+
+def _pulled(variable: Parzen, offset: Array, joint_slope: Array) -> Array:
+    """The slopes of the row means of ``prod(K) + K * (offset[i] + offset[j])``."""
+    slope = variable.own_means(True).slope
+    if offset.min() == offset.max():
+        return joint_slope + 2 * offset * slope
+    return joint_slope + offset * slope + variable.means(True, times=offset).slope
 
 
 def normalized(variables: Sequence[Parzen], labels: Indices | None, wanted: Wanted) -> Evaluation:

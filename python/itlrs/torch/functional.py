@@ -54,7 +54,9 @@ def _described(value: Any, tensors: list[Tensor]) -> str:
     So a compiled graph serves every value of a kernel size that is being annealed.
     """
     if isinstance(value, float):
-        value = torch.scalar_tensor(value, dtype=torch.float64)
+        # A product, because the compiler takes a constructor's argument for a constant.
+        is_traced = torch.compiler.is_compiling()
+        value = torch.ones((), dtype=torch.float64) * value if is_traced else np.array(value)
     if value is None or isinstance(value, str | int):
         return f"{value!r}"
     if isinstance(value, list | tuple) and not all(isinstance(v, int | float) for v in value):

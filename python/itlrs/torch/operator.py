@@ -97,11 +97,11 @@ def _remember(ctx: Any, inputs: tuple[str, Sequence[Tensor], list[int]], output:
 def _gradients(ctx: Any, pull: Tensor) -> list[Tensor | None]:
     saved = ctx.saved_tensors
     tensors, slopes = list(saved[: ctx.count]), saved[ctx.count :]
-    with torch.no_grad():
-        if Call.parsed(ctx.request).is_scalar:
-            slopes = [slope * pull.to(slope.device) for slope in slopes]
-        else:
-            slopes = pullback(ctx.request, tensors, ctx.wanted, pull)
+    if Call.parsed(ctx.request).is_scalar:
+        slopes = [slope * pull.to(slope.device) for slope in slopes]
+    else:
+        detached = [tensor.detach() for tensor in tensors]
+        slopes = pullback(ctx.request, detached, ctx.wanted, pull.detach())
     gradients: list[Tensor | None] = [None] * len(tensors)
     for at, slope in zip(ctx.wanted, slopes, strict=True):
         slope = slope.to(tensors[at].dtype)
