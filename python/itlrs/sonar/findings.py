@@ -48,9 +48,11 @@ class Findings:
         """`progress` gets each share of the scene as it is done."""
         grid = recognizer.grid(scene)
         blocks, best = Block.covering(grid.shape[0]), _Best()
+        is_capped = not all and recognizer.scorer_ is None
 
         def examine(block: Block) -> tuple[list[Contacts], list[bytes], NDArray[np.uint8]]:
-            sightings = recognizer.sightings(grid, block, all)
+            least = -np.inf if all else best.floor if is_capped else recognizer.threshold_
+            sightings = recognizer.sightings(grid, block, least)
             sides = [(seen.strip.side, pictures.toned(seen.strip)) for seen in sightings]
             thumbnails = [
                 pictures.thumbnail(seen, picture, contact)
@@ -74,7 +76,7 @@ class Findings:
         contacts = np.concatenate(parts)
         del parts
         kept = kept[np.argsort(-contacts["score"][kept], kind="stable")]
-        contacts = contacts[kept if all or recognizer.scorer_ else kept[:SHOWN]]
+        contacts = contacts[kept[:SHOWN] if is_capped else kept]
         jpegs = [best.thumbnails[at][1] for at in kept[:SHOWN]]
         way = scene.way(WAY_POINTS)
         unknown = np.full(max(map(len, way.values()), default=0), np.nan)
@@ -88,8 +90,8 @@ class Findings:
             np.array(scene.notes, str),
         )
 
-    def thumbnail(self, at: int) -> bytes:
-        return self.thumbnails[self.thumbnail_ends[at] : self.thumbnail_ends[at + 1]].tobytes()
+    def thumbnail(self, at: int) -> memoryview:
+        return self.thumbnails.data[self.thumbnail_ends[at] : self.thumbnail_ends[at + 1]]
 
     def store(self, path: Path, key: str) -> None:
         with replacing(path, "wb") as file:

@@ -11,7 +11,7 @@ from PIL import Image
 from itlrs.sonar.scenes import Block, Grid, Strip
 from itlrs.sonar.searching import Sighting
 
-#: A thumbnail in pixels, and in cells, of which this many lie before the contact.
+#: A thumbnail at most in pixels, and in cells, of which this many lie before the contact.
 THUMBNAIL, THUMBNAIL_CELLS, BEFORE = (108, 72), (54, 36), 19
 #: An overview's side is at most this wide, and a longer line is squeezed to this height.
 SIDE_WIDTH, HEIGHT = 400, 16_000
@@ -47,7 +47,10 @@ def thumbnail(seen: Sighting, picture: Image.Image, contact: np.void) -> bytes:
     top = int(contact["row"]) - seen.block.first + 0.5 - THUMBNAIL_CELLS[1] / 2
     right, bottom = left + THUMBNAIL_CELLS[0], top + THUMBNAIL_CELLS[1]
     box = round(left * across), round(top * down), round(right * across), round(bottom * down)
-    return as_jpeg(picture.crop(box).resize(THUMBNAIL, Image.Resampling.BILINEAR))
+    crop = picture.crop(box)
+    return as_jpeg(
+        crop.resize(THUMBNAIL, Image.Resampling.BILINEAR) if crop.width > THUMBNAIL[0] else crop
+    )
 
 
 def overview_rows(

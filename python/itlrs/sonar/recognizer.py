@@ -149,8 +149,8 @@ class Recognizer:
             With the columns of ``contacts.csv``. ``pandas.DataFrame`` takes it as it is.
         """
         grid = self.grid(open_scene(scene, **options))
-        blocks = Block.covering(grid.shape[0])
-        parts = [seen.contacts for block in blocks for seen in self.sightings(grid, block, all)]
+        blocks, least = Block.covering(grid.shape[0]), -math.inf if all else self.threshold_
+        parts = [seen.contacts for block in blocks for seen in self.sightings(grid, block, least)]
         contacts = np.concatenate([np.empty(0, CONTACT), *parts])[once_each(parts)]
         return contacts[np.argsort(-contacts["score"], kind="stable")]
 
@@ -208,14 +208,14 @@ class Recognizer:
         """The scene in the cells that this recogniser works on."""
         return scene.grid(self._cell(scene), View())
 
-    def sightings(self, grid: Grid, block: Block, all: bool) -> list[Sighting]:
-        """The scored candidates of each side of one block."""
+    def sightings(self, grid: Grid, block: Block, threshold: float) -> list[Sighting]:
+        """The contacts of each side of one block that score above `threshold`."""
         sightings = list(self.search(grid, block))
         for seen in sightings:
             if self.scorer_ is not None and len(seen.contacts):
                 log_odds = self._log_odds(self.features(seen.near).astype(np.float32))
                 seen.contacts["score"] = _uncrowded(log_odds, frames_in(seen.strip.cells))
-        return sightings if all else [seen.above(self.threshold_) for seen in sightings]
+        return [seen.above(threshold) for seen in sightings]
 
     def _each(self, work: Callable[..., Any], arguments: list[Any], unit: str) -> list[Any]:
         parallel = Parallel(self.n_jobs, prefer="threads", return_as="generator")

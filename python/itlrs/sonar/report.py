@@ -41,7 +41,7 @@ def write_report(
         described.append({"picture": _text(overview), "way": way.tolist()})
         for at, record in enumerate(contact_list.records(findings.contacts[:count])):
             place = findings.places[at].round(6).tolist()
-            contacts.append((number, place, record, _text(findings.thumbnail(at))))
+            contacts.append((number, place, record, findings.thumbnail(at)))
     score = list(contact_list.DECIMALS).index("score")
     contacts.sort(key=lambda contact: -contact[2][score])
     shared = takewhile(
@@ -71,7 +71,8 @@ def write_report(
             style=(page / "report.css").read_text("utf-8"),
             script=(page / "report.js").read_text("utf-8"),
             data=data,
-            contacts=contacts,
+            contacts=((*row[:3], _text(row[3])) for row in contacts),
+            n_shown=len(contacts),
             title=root.name if len(paths) > 1 else paths[0].name,
             n_contacts=n_contacts,
             has_model=recognizer.scorer_ is not None,
@@ -82,7 +83,7 @@ def write_report(
     return notes
 
 
-def _text(jpeg: bytes) -> str:
+def _text(jpeg: bytes | memoryview) -> str:
     return base64.b64encode(jpeg).decode()
 
 

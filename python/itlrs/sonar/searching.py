@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from itlrs.sonar.detecting import CLUSTER_WINDOW, cluster
+from itlrs.sonar.detecting import CLUSTER_WINDOW, Peaks, cluster
 from itlrs.sonar.features import frames_in
 from itlrs.sonar.filters import Cells
 from itlrs.sonar.normalizing import Seabed
@@ -48,7 +48,17 @@ class Sighting:
     near: Neighbourhoods
 
     def above(self, threshold: float) -> "Sighting":
-        return replace(self, contacts=self.contacts[self.contacts["score"] > threshold])
+        """Those that score more, with their sizes, which are worth measuring only now."""
+        kept = np.flatnonzero(self.contacts["score"] > threshold)
+        near = self.near if len(kept) == len(self.contacts) else self.near.take(kept)
+        contacts = self.contacts[kept]
+        if len(kept) and not np.isnan(cell := contacts["resolution"][0]):
+            _, ground, _ = near.seabed.geometry(
+                near.peaks.rows, np.maximum(near.peaks.columns - 1, 0)
+            )
+            contacts["range"] = ground * cell
+            contacts["size"], contacts["height"] = near.size * cell, near.height * cell
+        return replace(self, contacts=contacts, near=near)
 
 
 @dataclass(frozen=True)
@@ -68,18 +78,14 @@ class Search:
             own = np.flatnonzero((rows >= block.start - SEAM) & (rows < block.stop + SEAM))
             quota = round(CANDIDATES * frames_in(response[: block.stop - block.start]))
             near = Neighbourhoods(seabed, response, peaks, own[:quota])
-            yield Sighting(block, strip, _contacts(near, strip, block, grid.cell), near)
+            yield Sighting(block, strip, _contacts(near.peaks, strip, block, grid.cell), near)
 
 
-def _contacts(near: Neighbourhoods, strip: Strip, block: Block, cell: float) -> Contacts:
-    peaks = near.peaks
+def _contacts(peaks: Peaks, strip: Strip, block: Block, cell: float) -> Contacts:
     # A peak lies where the highlight ends, so the object is a cell nearer.
     columns: dict[str, Any] = strip.locate(peaks.rows + 0.5, np.maximum(peaks.columns - 0.5, 0))
     columns |= {"score": peaks.scores, "side": strip.side, "resolution": cell}
     columns |= {"row": peaks.rows + block.first, "column": peaks.columns}
-    if len(peaks) and not np.isnan(cell):
-        ground = near.seabed.geometry(peaks.rows, np.maximum(peaks.columns - 1, 0))[1]
-        columns |= {"range": ground * cell, "size": near.size * cell, "height": near.height * cell}
     contacts = np.empty(len(peaks), CONTACT)
     for name in CONTACT.names or ():
         contacts[name] = columns.get(name, "NaT" if name == "time" else np.nan)

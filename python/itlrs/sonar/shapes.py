@@ -113,6 +113,9 @@ class Neighbourhoods:
         self.ranks = np.arange(len(peaks)) if chosen is None else chosen
         self.peaks = peaks.take(self.ranks)
 
+    def take(self, which: NDArray[Any]) -> "Neighbourhoods":
+        return Neighbourhoods(self.seabed, self._response, self.all_peaks, self.ranks[which])
+
     def _patches(self, image: Cells | Mask, outside: float, span: Span = PATCH) -> Cells:
         n, m = image.shape
         padded = np.full((n + span.shape[0], m + span.shape[1]), outside, np.float32)
