@@ -25,6 +25,31 @@ def dense_hsic(x, y, sigma):
     return (a * b).mean() + rows_a.mean() * rows_b.mean() - 2 * (rows_a * rows_b).mean()
 
 
+def dense_mmd(x, y, sigma):
+    return gram(x, x, sigma).mean() + gram(y, y, sigma).mean() - 2 * gram(x, y, sigma).mean()
+
+
+def dense_qmi(x, y, sigma):
+    a, b = gram(x, x, sigma), gram(y, y, sigma)
+    return -torch.log((a * b).mean() * a.mean() * b.mean() / (a.mean(1) * b.mean(1)).mean() ** 2)
+
+
+def dense_class_mi(x, labels, sigma):
+    kernel, same = gram(x, x, sigma), (labels[:, None] == labels).float()
+    return -torch.log((kernel * same).sum(1) / same.mean(1) / kernel.sum(1)).mean()
+
+
+DENSE = {
+    "CSDivergenceLoss": dense_cs,
+    "HSICLoss": dense_hsic,
+    "MMDLoss": dense_mmd,
+    "QMILoss": dense_qmi,
+    "ClassMILoss": dense_class_mi,
+    "ErrorEntropyLoss": lambda x, y, sigma: -gram(x - y, x - y, sigma).mean().log(),
+    "CorrentropyLoss": lambda x, y, sigma: 1 - torch.exp((x - y) ** 2 * (-0.25 / sigma**2)).mean(),
+}
+
+
 def batches(n, m):
     torch.manual_seed(0)
     x = torch.randn(n, m)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -219,7 +220,18 @@ def test_a_cluster_survives_a_killed_worker(command, folder, tmp_path):
     assert contents(out) == contents("one")
 
 
-def test_the_demo(tmp_path):
-    result = CliRunner().invoke(main, ["demo", "-o", str(tmp_path)], catch_exceptions=False)
-    assert result.exit_code == 0
-    assert 12 <= len(rows_of(tmp_path / "contacts.csv")) <= 25
+def test_the_commands_of_the_manual(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (Path(__file__).parents[1] / "docs" / "surveys.md").read_text(encoding="utf-8")
+    for line in re.findall(r"^itlrs ([^#\n]*)", page, re.MULTILINE):
+        if line.startswith("sonar train"):  # the reviewer agrees with the demo's model
+            known = {(row["file"], row["x"], row["y"]) for row in rows_of("survey/contacts.csv")}
+            rows = [
+                (row["file"], row["x"], row["y"]) for row in rows_of("first/contacts.csv")[:100]
+            ]
+            marks = [f"{','.join(row)},{row in known}" for row in rows]
+            Path("contacts-marked.csv").write_text("\n".join(["file,x,y,label", *marks]))
+        result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+    assert 12 <= len(known) <= 25
+    assert known <= {(row["file"], row["x"], row["y"]) for row in rows_of("second/contacts.csv")}

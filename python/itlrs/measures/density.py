@@ -69,6 +69,10 @@ class Density:
 
     def gradients(self, pull: Array, reaction: bool = True) -> tuple[Array, Array]:
         """Those of ``sum(pull * log)``: to the points it is taken at, and to the samples."""
+        if self._weak.size and np.isinf(self.log[self._weak]).any():
+            raise ValueError(
+                "a point lies over 1e150 kernel sizes from the rest, too far for a gradient"
+            )
         parzen, at, (value, slope, _) = self._parzen, self._at, self._means
         ratio = np.divide(pull, value, out=np.zeros_like(value), where=self._strong)
         moved = ratio * slope

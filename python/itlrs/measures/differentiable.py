@@ -147,4 +147,7 @@ def cosine(inner: Evaluation, first: Evaluation, second: Evaluation) -> Evaluati
     norm = first[0] ** 0.5 * second[0] ** 0.5
     value = min(max(inner[0] / norm, -1.0), 1.0)
     terms = [(-value / (2 * square), gradients) for square, gradients in (first, second)]
-    return value, combined((1 / norm, inner[1]), *terms)
+    gradients = combined((1 / norm, inner[1]), *terms)
+    if not all(np.isfinite(gradient).all() for gradient in gradients.values()):
+        raise ValueError("a variable spreads so little that the gradient overflows; scale it up")
+    return value, gradients

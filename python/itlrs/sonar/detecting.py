@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from itlrs.inputs import Array, Rows, as_count
-from itlrs.sonar.filters import Cells, Window, Zone, box_mean, box_sums, local_maxima
-from itlrs.sonar.normalizing import Seabed
+from itlrs.sonar.filters import Cells, Window, Zone, as_window, box_mean, box_sums, local_maxima
+from itlrs.sonar.normalizing import Seabed, Side
 
 #: Echoes are compressed as log(image + this), so that a shadow's depth is bounded.
 SHADOW_FLOOR = 0.2
@@ -23,6 +23,8 @@ PRE_TARGET, HIGHLIGHT, SHADOW = -0.1, 0.9, -1.0
 CLUTTER_WINDOW, OVERALL = (81, 61), 0.4
 #: Peaks closer than half of this are one contact.
 CLUSTER_WINDOW = (11, 19)
+#: So are two of this many strongest, if the response between them keeps this share of the weaker.
+RIDGE_PEAKS, RIDGE = 128, 0.6
 
 
 class Template(NamedTuple):
@@ -78,7 +80,8 @@ class MatchedFilter:
         as_count(len(sizes), "the number of templates", 1, 100)
         object.__setattr__(self, "templates", tuple(Template(*row) for row in sizes))
 
-    def __call__(self, seabed: Seabed) -> Cells:
+    def __call__(self, side: Side) -> Cells:
+        seabed = Seabed.of(side)
         contrast, weights = _contrast(seabed), seabed.weights
         best = np.zeros_like(weights)
         if contrast is None:
@@ -127,13 +130,13 @@ class CFAR:
     outer: Window = (41, 41)
 
     def __post_init__(self) -> None:
-        for name, (height, width) in list(vars(self).items()):
-            window = as_count(height, name, 1, 1000) | 1, as_count(width, name, 1, 1000) | 1
-            object.__setattr__(self, name, window)
+        for name, window in list(vars(self).items()):
+            object.__setattr__(self, name, tuple(size | 1 for size in as_window(window, name)))
         if not (np.diff([self.test, self.guard, self.outer], axis=0) >= [[0], [1]]).all():
             raise ValueError(f"{self} needs test within guard, and guard inside outer")
 
-    def __call__(self, seabed: Seabed) -> Cells:
+    def __call__(self, side: Side) -> Cells:
+        seabed = Seabed.of(side)
         weights = seabed.weights
         excess = (seabed.image - 1) * weights
 
@@ -166,6 +169,8 @@ class Peaks:
 def cluster(response: Cells, window: Window = CLUSTER_WINDOW) -> Peaks:
     """One peak for each cluster of positive responses: the cell that is largest in its `window`.
 
+    A long object has several such peaks. One that a ridge joins to a stronger one is dropped.
+
     Examples
     --------
     >>> response = np.zeros((40, 40))
@@ -173,8 +178,19 @@ def cluster(response: Cells, window: Window = CLUSTER_WINDOW) -> Peaks:
     >>> cluster(response).columns
     array([20,  6])
     """
+    window = as_window(window, "window")
     if np.ndim(response) != 2 or not np.isfinite(response).all():
         raise ValueError("response must be a 2-D array of finite numbers")
     rows, columns = local_maxima(response, window)
     scores = np.asarray(response)[rows, columns].astype(np.float64)
-    return Peaks(rows, columns, scores).take(np.argsort(-scores, kind="stable"))
+    peaks = Peaks(rows, columns, scores).take(np.argsort(-scores, kind="stable"))
+    places = np.c_[peaks.rows, peaks.columns][:RIDGE_PEAKS]
+    near = [
+        abs(axis[:, None] - axis) <= 2 * size for axis, size in zip(places.T, window, strict=True)
+    ]
+    weaker, stronger = np.nonzero(np.tril(near[0] & near[1], -1))
+    way = np.rint(np.linspace(places[weaker], places[stronger], 2 * max(window))).astype(np.intp)
+    lowest = np.asarray(response)[way[..., 0], way[..., 1]].min(axis=0)
+    return peaks.take(
+        np.delete(np.arange(len(peaks)), weaker[lowest > RIDGE * peaks.scores[weaker]])
+    )

@@ -1,7 +1,7 @@
 """The native image filters. Rows are pings, and columns are range."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +9,7 @@ from scipy.ndimage import median_filter
 
 from itlrs import _itlrs
 from itlrs.hardware import runtime
-from itlrs.inputs import Array, Rows
+from itlrs.inputs import Array, Rows, as_count
 
 Cells: TypeAlias = NDArray[np.float32]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -25,6 +25,12 @@ class Zone(NamedTuple):
     first: int
     last: int
     weight: float
+
+
+def as_window(value: Any, name: str, most: Window = (1000, 1000)) -> Window:
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        raise TypeError(f"{name} is {value!r}; give two sizes, along the track and in range")
+    return as_count(value[0], name, 1, most[0]), as_count(value[1], name, 1, most[1])
 
 
 def box_sums(image: ArrayLike, height: int, zones: Iterable[Zone]) -> Cells:

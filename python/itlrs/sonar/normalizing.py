@@ -1,12 +1,12 @@
 """Normalisation: from the echoes of one side to an image in which plain seabed is 1.
 
-Every function takes one side, with pings in rows and range increasing along them. NaN marks cells
-that were not recorded. No result depends on the gain.
+Every function takes one side, with pings in rows and range increasing along them, or the `Seabed`
+from an earlier step. NaN marks cells that were not recorded. No result depends on the gain.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from itlrs.sonar.filters import (
     Mask,
     Window,
     Zone,
+    as_window,
     box_mean,
     box_sums,
     masked_mean,
@@ -59,8 +60,10 @@ class Seabed:
     altitude: Array | None = None
 
     @classmethod
-    def of(cls, side: ArrayLike) -> "Seabed":
+    def of(cls, side: "Side") -> "Seabed":
         """Finds the seabed in raw echoes, and scales them to a mean of 1."""
+        if isinstance(side, Seabed):
+            return side
         echoes, recorded = as_echoes(side)
         live = ~_dropouts(echoes)
         bottom = _bottom(echoes, live)
@@ -86,6 +89,9 @@ class Seabed:
         """Divided by `background`."""
         divisor: Cells = np.maximum(background, FAINTEST, dtype=np.float32)
         return replace(self, image=self.image / divisor)
+
+
+Side: TypeAlias = Seabed | ArrayLike
 
 
 def as_echoes(side: ArrayLike, name: str = "side") -> tuple[Cells, Mask]:
@@ -157,8 +163,9 @@ def _bottom(echoes: Cells, live: Mask) -> Array:
     return np.asarray(np.interp(np.arange(n), found, ndimage.uniform_filter1d(first, 5)))
 
 
-def normalize_range(seabed: Seabed) -> Seabed:
+def normalize_range(side: Side) -> Seabed:
     """Divides by the mean echo at each range past the bottom: attenuation and the beam pattern."""
+    seabed = Seabed.of(side)
     # Along the bottom the beam pattern moves with the altitude; far out, attenuation does not.
     m = seabed.image.shape[1]
     shift = np.rint(seabed.bottom).astype(np.intp)
@@ -177,33 +184,39 @@ def normalize_range(seabed: Seabed) -> Seabed:
     return seabed.over(profile.astype(np.float32).take(places))
 
 
-def normalize_pings(seabed: Seabed) -> Seabed:
+def normalize_pings(side: Side) -> Seabed:
     """Divides each ping by its own mean, which removes the bands that automatic gain leaves."""
+    seabed = Seabed.of(side)
     weights = seabed.weights
     totals = np.einsum("ij,ij->i", np.clip(seabed.image, 0.2, HIGHLIGHT), weights)
     return seabed.over(((totals + 1) / (weights.sum(axis=1) + 1))[:, None])
 
 
-def normalize_local(seabed: Seabed, window: Window = (41, 61)) -> Seabed:
+def normalize_local(side: Side, window: Window = (41, 61)) -> Seabed:
     """Divides by the mean of a window much larger than an object: patches of sand and mud."""
-    mean = masked_mean(np.minimum(seabed.image, HIGHLIGHT), seabed.weights, window, 1)
+    seabed = Seabed.of(side)
+    mean = masked_mean(
+        np.minimum(seabed.image, HIGHLIGHT), seabed.weights, as_window(window, "window"), 1
+    )
     return seabed.over(np.maximum(mean, 0.1))
 
 
-def normalize_streaks(seabed: Seabed) -> Seabed:
+def normalize_streaks(side: Side) -> Seabed:
     """Removes faint streaks along the track, such as the surface's echo, and across it (roll)."""
+    seabed = Seabed.of(side)
     weights = seabed.weights
     for window in (61, 3), (3, 121):
         seabed = seabed.over(masked_mean(np.clip(seabed.image, 0.5, 1.6), weights, window, 1))
     return seabed
 
 
-def normalize_forward_backward(seabed: Seabed, length: int = 40) -> Seabed:
+def normalize_forward_backward(side: Side, length: int = 40) -> Seabed:
     """Divides by the mean before or after each cell in range, whichever is nearer to its own.
 
     Unlike a centred mean, this leaves no false highlight and shadow where the seabed changes.
     """
-    length, weights = as_count(length, "length"), seabed.weights
+    seabed = Seabed.of(side)
+    length, weights = as_count(length, "length", 1, 10**6), seabed.weights
     values, m = seabed.image * weights, weights.shape[1]
     here = masked_mean(seabed.image, weights, (5, 1), 1)
     before, after = (
@@ -213,9 +226,10 @@ def normalize_forward_backward(seabed: Seabed, length: int = 40) -> Seabed:
     return seabed.over(np.where(abs(before - here) <= abs(after - here), before, after))
 
 
-def normalize_median(seabed: Seabed, window: Window = (41, 61)) -> Seabed:
+def normalize_median(side: Side, window: Window = (41, 61)) -> Seabed:
     """Divides by a low-pass median: that of about 9 by 9 smoothed cells spread over the window."""
-    steps = [max(as_count(size, "window") // 9, 1) for size in window]
+    seabed = Seabed.of(side)
+    steps = [max(size // 9, 1) for size in as_window(window, "window")]
     smooth = masked_mean(seabed.image, seabed.weights, (steps[0], steps[1]), 1)
     coarse = ndimage.median_filter(smooth[:: steps[0], :: steps[1]], 9, mode="nearest")
     spacing = 1 / np.array(steps)
@@ -224,13 +238,15 @@ def normalize_median(seabed: Seabed, window: Window = (41, 61)) -> Seabed:
     )
 
 
-def normalize_log(seabed: Seabed) -> Seabed:
+def normalize_log(side: Side) -> Seabed:
     """Compresses highlights by ``log2(1 + image)``, which leaves 0 and 1 as they are."""
+    seabed = Seabed.of(side)
     return replace(seabed, image=np.log2(1 + seabed.image))
 
 
-def smooth(seabed: Seabed) -> Seabed:
+def smooth(side: Side) -> Seabed:
     """Blurs by about half a cell, so that little depends on how the image was resampled."""
+    seabed = Seabed.of(side)
     image = np.where(seabed.valid, seabed.image, np.float32(1))
     for window in (3, 1), (1, 3):
         image += BLUR * (box_mean(image - 1, window) + 1 - image)
@@ -247,7 +263,7 @@ def decimate(side: ArrayLike, factors: Window, how: Literal["sum", "max"] = "sum
     """
     require_choice(how, "how", ("sum", "max"))
     n, m = as_echoes(side)[0].shape
-    down, across = as_count(factors[0], "factors", 1, n), as_count(factors[1], "factors", 1, m)
+    down, across = as_window(factors, "factors", (n, m))
     whole = np.asarray(side, np.float64)[: n - n % down, : m - m % across]
     blocks = whole.reshape(n // down, down, m // across, across)
     return np.asarray(getattr(blocks, how)(axis=(1, 3)))

@@ -72,13 +72,14 @@ def read_labels(path: File) -> Array:
     ndarray of shape (n_boxes, 4)
         Centre x, centre y, width and height, as fractions of the image.
     """
-    boxes = []
+    boxes: list[tuple[float, ...]] = []
     for number, line in enumerate(read_text(path, MAX_LABEL_BYTES).splitlines(), 1):
         fields = line.partition("#")[0].replace(";", " ").replace(", ", " ").split()
         if len(fields) == 1:
             fields = fields[0].replace(",", " ").split()
-        if not any(character.isdigit() for field in fields for character in field):
-            continue  # blank, or a header
+        is_header = len(fields) == 5 and not boxes and not any(map(str.isdigit, line))
+        if not fields or is_header:
+            continue
         try:
             # Once the fields are apart, a comma can only be a decimal one.
             x, y, width, height = (float(field.replace(",", ".")) for field in fields[1:])

@@ -10,6 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from itlrs.inputs import Array
+from itlrs.measures import (  # noqa: F401  (each enters its measures in DEFINITIONS)
+    correntropy,
+    dependence,
+    divergence,
+    entropy,
+    limits,
+    matrix,
+    pairwise,
+    uniformity,
+)
 from itlrs.measures.arguments import per_variable
 from itlrs.measures.differentiable import DEFINITIONS, Pulled
 

@@ -68,8 +68,8 @@ class Scaling:
         if not (wanted and scales):
             return cls(np.zeros(inputs.shape[1]), np.ones(inputs.shape[1]))
         if shifts:
-            return cls(np.median(sample, axis=0), Spread.of(sample).deviation)
-        return cls(np.zeros(inputs.shape[1]), Spread.of(np.vstack([sample, -sample])).deviation)
+            return cls(np.median(sample, axis=0), Spread.of(sample).sigma(1))
+        return cls(np.zeros(inputs.shape[1]), Spread.of(np.vstack([sample, -sample])).sigma(1))
 
     def applied(self, data: Batch) -> Batch:
         if not self.shift.any() and (self.scale == 1).all():
@@ -174,5 +174,7 @@ def check_gradient(
             2 * step
         )
         errors.append((abs(slope - float(gradient @ unit)), abs(slope)))
+    if not np.isfinite(errors).all():
+        raise ValueError("the criterion or its gradient is not finite on X")
     error, steepest = np.max(errors, axis=0)
     return float(error / (max(steepest, np.linalg.norm(gradient)) or 1.0))

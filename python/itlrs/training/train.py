@@ -179,6 +179,7 @@ def _split(
     if validation is None:
         return data, None
     if isinstance(validation, tuple | list):
+        as_count(len(validation), "the length of validation")
         held_out = as_batch(map, criterion, validation[0], (*validation, None)[1])
         require_same("columns", X=data.inputs.shape[1], validation=held_out.inputs.shape[1])
         return data, held_out
