@@ -103,7 +103,9 @@ def measures(n, m):
 
 def learners(n, m):
     x, _, target, labels = table(n, m)
-    network = neural_network.MLPRegressor(8, activation="tanh", solver="lbfgs", max_iter=30)
+    network = neural_network.MLPRegressor(
+        hidden_layer_sizes=8, activation="tanh", solver="lbfgs", max_iter=30
+    )
     problem = maps.MLP(output="linear"), criteria.MinSquaredError(), x, target
     yield (
         "train",

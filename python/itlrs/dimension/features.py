@@ -47,16 +47,17 @@ def describe(points: Array, n_queries: int) -> Description:
     rise = max(float(rises.sum()), 1e-3)
     log_slope = math.log((ranks[-1] - ranks[0]) / rise)
 
-    grams = np.concatenate(
-        [block @ block.transpose(0, 2, 1) for block in offsets(points, indices[:ANGLE_QUERIES])]
-    )
-    grams = grams[inside[:ANGLE_QUERIES]]
-    grams /= np.maximum(grams[:, -1:, -1:], 1e-300)
     sizes = (max(count // 8, 3), max(count // 3, 3), count)
-    angles = np.array([_angles(grams[:, :size, :size]) for size in sizes])
-    spectra = [
-        _spectrum(grams[: int(SPECTRUM_SHARE * n_queries), :size, :size]) for size in sizes[1:]
-    ]
+    cosines, shares, wanted = [], [], int(SPECTRUM_SHARE * n_queries)
+    for block in offsets(points, indices[:ANGLE_QUERIES], inside[:ANGLE_QUERIES]):
+        block /= np.maximum(np.linalg.norm(block[:, -1:], axis=2, keepdims=True), 1e-150)
+        block = _compact(block) if block.shape[2] > count else block
+        cosines.append([_cosines(block[:, :size]) for size in sizes])
+        shares.append([_variance_shares(block[:wanted, :size]) for size in sizes[1:]])
+        wanted = max(wanted - len(block), 0)
+    angles = np.concatenate(cosines, axis=1).mean(axis=1)
+    angles[:, 1:] = -np.log(np.maximum(angles[:, 1:], 1e-4))  # as the log of a dimension
+    spectra = [_spectrum(np.concatenate(each)) for each in zip(*shares, strict=True)]
 
     low, middle, high = np.quantile(logs[:, -1], [0.1, 0.5, 0.9])
     diameter = np.median(np.linalg.norm(np.diff(points[:n_queries], axis=0), axis=1))
@@ -73,28 +74,36 @@ def describe(points: Array, n_queries: int) -> Description:
     return Description(log_slope, np.concatenate(features), scale)
 
 
-def _angles(grams: Array) -> tuple[float, float, float]:
-    """Neighbours' mean cosine, and their log dimension by angle about the point and their mean."""
-    size = grams.shape[1]
-
-    def cosines(products: Array) -> Array:
-        lengths = np.sqrt(np.maximum(np.einsum("ijj->ij", products), 1e-30))
-        return np.asarray(products / lengths[:, None] / lengths[:, :, None]).clip(-1, 1)
-
-    def between_others(mean: float) -> float:
-        return float((mean * size - 1) / (size - 1))
-
-    plain, around = cosines(grams), cosines(_about_mean(grams))
-    squares = [between_others(np.square(each).mean()) for each in (plain, around)]
-    return between_others(plain.mean()), *(-math.log(max(square, 1e-4)) for square in squares)  # type: ignore[return-value]
+def _compact(vectors: Array) -> Array:
+    """The same vectors, in no more coordinates than there are of them."""
+    gram = _gram(vectors)
+    np.einsum("ijj->ij", gram)[:] = np.einsum("ijj->ij", gram) * (1 + 1e-11) + 1e-200
+    return np.asarray(np.linalg.cholesky(gram))
 
 
-def _about_mean(grams: Array) -> Array:
-    means = grams.mean(axis=2, keepdims=True)
-    return np.asarray(grams - means - means.transpose(0, 2, 1) + means.mean(axis=1, keepdims=True))
+def _gram(vectors: Array) -> Array:
+    """The products of the rows or of the columns, whichever are fewer: they share a spectrum."""
+    turned = vectors.transpose(0, 2, 1)
+    return vectors @ turned if vectors.shape[1] < vectors.shape[2] else turned @ vectors
 
 
-def _spectrum(grams: Array) -> Array:
-    values = np.maximum(np.linalg.eigvalsh(_about_mean(grams))[:, ::-1], 1e-30)
-    held = (values / values.sum(axis=1, keepdims=True)).mean(axis=0).cumsum()
+def _cosines(vectors: Array) -> Array:
+    """The mean cosine of two neighbours, and its mean square about the point and their mean."""
+    size, sums = vectors.shape[1], []
+    for each in vectors, vectors - vectors.mean(axis=1, keepdims=True):
+        units = each / np.sqrt(np.maximum(np.einsum("ijk,ijk->ij", each, each), 1e-30))[..., None]
+        if each is vectors:
+            sums.append(np.square(units.sum(axis=1)).sum(axis=1))
+        sums.append(np.square(_gram(units)).sum(axis=(1, 2)))
+    return np.asarray((np.transpose(sums) / size - 1) / (size - 1))
+
+
+def _variance_shares(vectors: Array) -> Array:
+    gram = _gram(vectors - vectors.mean(axis=1, keepdims=True))
+    values = np.maximum(np.linalg.eigvalsh(gram)[:, ::-1], 1e-30)
+    return np.asarray(values / values.sum(axis=1, keepdims=True))
+
+
+def _spectrum(shares: Array) -> Array:
+    held = shares.mean(axis=0).cumsum()
     return np.asarray(np.log(np.interp(VARIANCE_SHARES, [0, *held], np.arange(len(held) + 1))))

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from itlrs.inputs import Array, Rows
 
 #: Up to this many columns, a k-d tree beats comparing all pairs.
 TREE_COLUMNS = 6
 #: Offsets to neighbours are formed in blocks of about this many values.
-BLOCK_VALUES = 1 << 21
+BLOCK_VALUES = 1 << 17
 
 
 def some_distinct(table: Array, most: int) -> Array:
@@ -48,9 +49,10 @@ def nearest(points: Array, n_queries: int, count: int) -> tuple[Array, Rows]:
     return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
 
 
-def offsets(points: Array, indices: Rows) -> Iterator[Array]:
-    """From each of the first points to those that its row of `indices` names, in blocks."""
+def offsets(points: Array, indices: Rows, kept: ArrayLike = True) -> Iterator[Array]:
+    """From each `kept` one of the first points to those in its row of `indices`, in blocks."""
     step = max(BLOCK_VALUES // (indices.shape[1] * points.shape[1]), 1)
-    for start in range(0, len(indices), step):
-        block = indices[start : start + step]
-        yield points[block] - points[start : start + len(block), None]
+    rows = np.flatnonzero(np.broadcast_to(kept, len(indices)))
+    for start in range(0, len(rows), step):
+        some = rows[start : start + step]
+        yield points[indices[some]] - points[some, None]

@@ -102,10 +102,10 @@ def water_step(profile: NDArray[Any]) -> float:
     levels = area_means([profile], [np.linspace(0, np.size(profile), 65)])[0].astype(np.float64)
     levels += 0.02 * levels.mean() + 1e-30
     # Against all that came before, and against the last of it: a fading echo makes no such step.
-    return max(
-        float(levels[end + 1 : end + 5].mean() / max(np.median(levels[:end]), levels[end - 2]))
-        for end in range(3, 44)
-    )
+    ends = np.arange(3, 44)
+    ranked = np.sort(np.where(np.arange(64) < ends[:, None], levels, np.inf), axis=1)
+    before = np.maximum(ranked[ends - 3, ends // 2], levels[ends - 2])
+    return float((levels[ends[:, None] + np.arange(1, 5)].mean(axis=1) / before).max())
 
 
 def find_sides(image: ArrayLike) -> Sides:
