@@ -186,7 +186,7 @@ def sonar_jobs(n, m):
     )
     yield (
         "Features",
-        lambda: sonar.Features()(sonar.Neighbourhoods(seabed, response, peaks, np.arange(30))),
+        lambda: sonar.Features()(sonar.Neighborhoods(seabed, response, peaks, np.arange(30))),
         *blur,
     )
     yield "decimate", partial(sonar.decimate, side, (2, 2)), *blur

@@ -33,7 +33,7 @@ def draw_scene(ax, scene):
 def candidates(scene, side):
     seabed = sonar.Normalizer()(scene.image[:, 256:] if side > 0 else scene.image[:, 255::-1])
     response = sonar.MatchedFilter()(seabed)
-    near = sonar.Neighbourhoods(seabed, response, sonar.cluster(response), np.arange(15))
+    near = sonar.Neighborhoods(seabed, response, sonar.cluster(response), np.arange(15))
     points = np.c_[256 + side * near.peaks.columns, near.peaks.rows] / 512
     inside = abs(points[:, None] - scene.boxes[:, :2]) < scene.boxes[:, 2:] / 2
     return near, inside.all(axis=2).any(axis=1)

@@ -1,11 +1,15 @@
 """Detection on the real side-scan scenes, with each fold trained from its files alone."""
 
+from functools import partial
+
 import numpy as np
 from itlrs import sonar
 from joblib import Parallel, delayed
 from PIL import Image
 from protocols import detection_probability, sidescan
 from sklearn.model_selection import GroupKFold, LeaveOneGroupOut
+from threadpoolctl import threadpool_limits
+from timing import best_times
 
 SCENES, BOXES = sidescan()
 SPLITS = {
@@ -44,7 +48,25 @@ def show(name, rows):
     print(f"| {name} |", " | ".join(map(str, estimates.values())), "|", flush=True)
 
 
+def speed():
+    """On one core, over the 1,024-pixel scenes."""
+    recognizer = sonar.Recognizer().fit(list(SCENES["path"][::3]), BOXES[::3])
+    large = [path for path in SCENES["path"] if Image.open(path).width == 1024]
+    with threadpool_limits(1):
+        calls = [(partial(decoded, path), partial(recognizer.detect, path)) for path in large]
+        times = np.array([best_times(*pair, budget=0) for pair in calls])
+    ratios = times[:, 1] / times[:, 0]
+    print(f"Decoding and detecting, ms: {1e3 * np.median(times, axis=0).round(4)}")
+    print(f"Their ratio: median {np.median(ratios):.1f}, at most {ratios.max():.1f}")
+
+
+def decoded(path):
+    with Image.open(path) as image:
+        image.load()
+
+
 if __name__ == "__main__":
+    speed()
     rows = contacts(sonar.Recognizer(), range(len(BOXES)))
     kept, most = np.isfinite(evaluation(rows).objects), np.bincount([row[0] for row in rows]).max()
     print(f"The detector keeps {kept.mean():.1%} with at most {most} candidates an image")

@@ -157,3 +157,12 @@ def test_it_warns_only_if_it_did_not_converge(estimator):
         estimator.fit(X, targets(estimator))
     with pytest.warns(ConvergenceWarning, match="raise max_iter"):
         estimator.set_params(max_iter=1, tol=0).fit(X, targets(estimator))
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"), [("G", r"X\['site'\]\[0\] is 'G'"), (np.nan, r"X\['site'\]\[0\] is nan")]
+)
+def test_a_data_frames_bad_column_is_named(cell, cause):
+    frame = pd.DataFrame({"depth": [1.0, 2, 3, 4], "site": [cell] * 4})
+    with pytest.raises(ValueError, match=cause):
+        MIProjection(1).fit(frame, [0, 0, 1, 1])

@@ -32,10 +32,10 @@ PICTURES = {
 @pytest.mark.parametrize("name", PICTURES)
 def test_kinds_of_image(name, scenes, trained, tmp_path):
     PICTURES[name](scenes[6].image).save(tmp_path / name)
-    found, exact = (
-        trained.detect(each, all=True)[:3] for each in (tmp_path / name, scenes[6].image)
-    )
-    assert set(found[["x", "y"]].tolist()) == set(exact[["x", "y"]].tolist())
+    found, exact = (trained.detect(each, all=True) for each in (tmp_path / name, scenes[6].image))
+    apart = np.hypot(*(exact[axis][:5, None] - found[axis] for axis in "xy"))
+    assert apart.min(axis=1).max() < 2  # a colour map's rounding can move a peak by a cell
+    np.testing.assert_allclose(found["score"][apart.argmin(axis=1)], exact["score"][:5], atol=1)
 
 
 @pytest.mark.parametrize("side", [12_500, 60_000])

@@ -123,7 +123,7 @@ def test_no_held_out_scene_reaches_training(scenes, monkeypatch):
         return lambda new: np.isin(new // 2, table[rows] // 2) * 1.0
 
     def numbering(side):
-        numbers.append(round(float(side.min())))
+        numbers.append(round(float(np.median(side[:, 8:24]))))
         return sonar.Normalizer()(side)
 
     numbers = []

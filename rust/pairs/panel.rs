@@ -173,7 +173,7 @@ pub fn blend<S: Simd, T: Real>(
                 *out = k * other;
             }
             for other in others {
-                out.iter_mut().zip(other).for_each(|(out, &k)| *out = *out * k);
+                out.iter_mut().zip(other).for_each(|(out, &k)| *out *= k);
             }
             if factor.is_some() {
                 for ((out, &k), &across) in out.iter_mut().zip(mine).zip(across) {

@@ -19,6 +19,7 @@ from itlrs.inputs import (
     Rows,
     as_array,
     as_labels,
+    as_numbers,
     as_samples,
     as_shares,
     require_choice,
@@ -46,7 +47,15 @@ def checked(estimator: Any, X: ArrayLike, *, reset: bool, at_least: int = 1) -> 
     if np.ma.isMaskedArray(X):
         as_array(X, "X")  # scikit-learn would drop the mask
     options = {"dtype": np.float64, "ensure_all_finite": False, "ensure_min_samples": at_least}
-    return as_samples(validate_data(estimator, X, reset=reset, **options), "X")[0]
+    try:
+        return as_samples(validate_data(estimator, X, reset=reset, **options), "X")[0]
+    except ValueError as error:
+        for name in getattr(X, "columns", ()):  # a data frame's user knows columns by name
+            try:
+                as_numbers(X[name], f"X[{name!r}]")  # type: ignore[index]
+            except (TypeError, ValueError) as cause:
+                raise ValueError(f"{cause}. Encode, fill or drop that column") from error
+        raise
 
 
 def required(estimator: Any, y: ArrayLike | None) -> ArrayLike:

@@ -151,20 +151,13 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
         # One gross error in the inputs would pin its coefficient to whatever fits that row.
         ordinary = robustly_scaled(data.inputs)[3]
         data = data if ordinary.all() else data.take(np.flatnonzero(ordinary))
-        targets, generator = np.asarray(data.targets), as_generator(self.random_state)
-        options: dict[str, Any] = {"random_state": int(generator.integers(2**31))}
-        if start is not None:
-            options["max_iter"] = min(self.max_iter, EPOCHS_PER_CHUNK)
-        else:
+        targets = np.asarray(data.targets)
+        if start is None:
             self._map = maps.MLP(self.hidden, output="linear")
-            self._centre, self._unit = (
-                float(np.median(targets)),
-                float(Spread.of(targets).deviation[0]),
-            )
+            self._centre = float(np.median(targets))
+            self._unit = float(Spread.of(targets).deviation[0])
         targets = (targets - self._centre) / self._unit
-        if start is None and self._map.hidden and len(targets) >= ENOUGH_TO_HOLD_OUT:
-            options |= {"validation": HELD_OUT, "n_iter_no_change": PATIENCE}
-        data = data._replace(targets=targets)
+        data, options = data._replace(targets=targets), self._options(len(targets), start is None)
 
         linear_start = None if self._map.hidden else np.zeros(data.inputs.shape[1] + 1)
         parameters = linear_start if start is None else start
@@ -197,6 +190,14 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
         self._keep(np.asarray(parameters))
         self.sigma_ = sigma * self._unit
         return replace(result, stop_reason="goal") if spread <= EXACT else result
+
+    def _options(self, n_samples: int, is_fresh: bool) -> dict[str, Any]:
+        seed = int(as_generator(self.random_state).integers(2**31))
+        if not is_fresh:
+            return {"random_state": seed, "max_iter": min(self.max_iter, EPOCHS_PER_CHUNK)}
+        if self._map.hidden and n_samples >= ENOUGH_TO_HOLD_OUT:
+            return {"random_state": seed, "validation": HELD_OUT, "n_iter_no_change": PATIENCE}
+        return {"random_state": seed}
 
     def _spread(self, errors: Array) -> float:
         sample = errors[:: -(-len(errors) // SPREAD_ROWS)]

@@ -30,7 +30,7 @@ from .recording import Recording
 from .reducing import reducer
 from .scenes import ImageScene, Scene
 from .scoring import Estimate, Evaluation
-from .shapes import Neighbourhoods
+from .shapes import Neighborhoods
 from .simulating import Simulation, simulate
 from .splitting import grouped_folds, overlap_groups
 
@@ -46,7 +46,7 @@ __all__ = [
     "ImageScene",
     "Marks",
     "MatchedFilter",
-    "Neighbourhoods",
+    "Neighborhoods",
     "Normalizer",
     "Peaks",
     "Recognizer",

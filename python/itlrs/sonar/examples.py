@@ -12,7 +12,7 @@ from itlrs.sonar.filters import Cells, Mask
 from itlrs.sonar.scenes import Block, Grid, Scene, View
 from itlrs.sonar.scoring import MARGIN, as_boxes, as_rows, best_scores, inside
 from itlrs.sonar.searching import CONTACT, Contacts, Search, once_each
-from itlrs.sonar.shapes import Neighbourhoods
+from itlrs.sonar.shapes import Neighborhoods
 
 #: Objects are few, so each scene is also learned from larger, smaller, stretched and recontrasted.
 VIEWS = (
@@ -74,7 +74,7 @@ def examples_of(
     cell: float | None,
     views: Sequence[View],
     search: Search,
-    describe: Callable[[Neighbourhoods], Array],
+    describe: Callable[[Neighborhoods], Array],
 ) -> Iterator[Examples]:
     """The scene's candidates in each view, labelled by its boxes or its marks."""
     height, width = scene.shape

@@ -19,7 +19,7 @@ from itlrs.sonar.shapes import (
     PATCH,
     WINDOW,
     Blobs,
-    Neighbourhoods,
+    Neighborhoods,
     Span,
 )
 
@@ -36,7 +36,7 @@ ZONES = (Span(2, -10, -4), Span(2, -3, 0), Span(2, 2, 10))
 UNTRAINED = "Nclusters"
 
 
-def table_2_3(near: Neighbourhoods) -> Columns:
+def table_2_3(near: Neighborhoods) -> Columns:
     """The Coastal Systems Station's baseline set, in the table's order."""
     sources = {"nor": (near.image, NORMALIZED_LEVELS), "mf": (near.response, RESPONSE_LEVELS)}
     image, response = (patches[WINDOW.within(PATCH)] for patches, _ in sources.values())
@@ -81,7 +81,7 @@ def _numbered(name: str, table: NDArray[Any]) -> Columns:
     return ((f"{name}({at})", column) for at, column in enumerate(columns, 1))
 
 
-def place(near: Neighbourhoods) -> Columns:
+def place(near: Neighborhoods) -> Columns:
     """Where it lies in the swath, which sets the shadow that an object casts."""
     rows, columns = near.peaks.rows, near.peaks.columns
     altitude, _, slant = near.seabed.geometry(rows, columns)
@@ -92,7 +92,7 @@ def place(near: Neighbourhoods) -> Columns:
     yield "seabed_around", near.valid.mean(axis=(1, 2))
 
 
-def clutter(near: Neighbourhoods) -> Columns:
+def clutter(near: Neighborhoods) -> Columns:
     """The texture around it, and the other candidates: rocks come in fields."""
     contrast, smooth = near.contrast, near.smooth
     yield "deviation", np.log(near.deviation)
@@ -137,7 +137,7 @@ _FINE = _bands(abs(_DOWN), (0, 2, 4, 7, 12)), _bands(_OUT, (-12, -6, -2, 1, 4, 8
 _COARSE = _bands(abs(_DOWN), (0, 3, 7, 12)), _bands(_OUT, (-10, -3, 3, 10, 24)).T
 
 
-def layout(near: Neighbourhoods) -> Columns:
+def layout(near: Neighborhoods) -> Columns:
     """How bright, dark and edged it is in zones that fold about its axis."""
     contrast = near.contrast[OBJECT.within(PATCH)]
     standard = contrast / near.deviation.astype(np.float32)[:, None, None]
@@ -171,7 +171,7 @@ _BOXES = [
 ]
 
 
-def boxes(near: Neighbourhoods) -> Columns:
+def boxes(near: Neighborhoods) -> Columns:
     """The brightest box of each size just before the peak, and the darkest past it."""
     contrast = near.contrast[OBJECT.within(PATCH)]
     for size, (down, out) in zip(BOXES, _BOXES, strict=True):
@@ -201,7 +201,7 @@ def _line_filters() -> Cells:
 _LINES = _line_filters()
 
 
-def lines(near: Neighbourhoods) -> Columns:
+def lines(near: Neighborhoods) -> Columns:
     """The best straight bright and dark lines through it: made things have them."""
     n = len(near.peaks)
     responses = near.contrast[LINES.within(PATCH)].reshape(n, -1) @ _LINES
@@ -221,7 +221,7 @@ def lines(near: Neighbourhoods) -> Columns:
             yield from _numbered(f"{name}_{direction}", response / best)
 
 
-def shape(near: Neighbourhoods) -> Columns:
+def shape(near: Neighborhoods) -> Columns:
     """The outlines of the highlight and the shadow."""
     for name, blobs in ("highlight", near.highlight), ("shadow", near.shadow):
         (major, minor), variances = blobs.axes, (blobs.row_variance, blobs.column_variance)
@@ -234,7 +234,7 @@ def shape(near: Neighbourhoods) -> Columns:
         yield f"{name}_evenness", blobs.strength / np.maximum(blobs.peak, 0.05)
 
 
-GROUPS: dict[str, Callable[[Neighbourhoods], Columns]] = {
+GROUPS: dict[str, Callable[[Neighborhoods], Columns]] = {
     group.__name__: group for group in (table_2_3, place, clutter, layout, boxes, lines, shape)
 }
 
@@ -257,11 +257,11 @@ class Features:
         for group in self.groups:
             require_choice(group, "groups", GROUPS)
 
-    def named(self, near: Neighbourhoods) -> dict[str, NDArray[Any]]:
+    def named(self, near: Neighborhoods) -> dict[str, NDArray[Any]]:
         """Every feature's column by its name, for one candidate or more."""
         return {name: column for group in self.groups for name, column in GROUPS[group](near)}
 
-    def __call__(self, near: Neighbourhoods) -> Array:
+    def __call__(self, near: Neighborhoods) -> Array:
         """The table to train on, which leaves out number 15 of Table 2-3."""
         columns = [column for name, column in self.named(near).items() if name != UNTRAINED]
         return np.array(columns, np.float64).T

@@ -142,5 +142,6 @@ class Fusion(BinaryClassifier):
         committee = Committee(members, self.rule, np.zeros(count))
         if self.rule == "and":
             scores = committee.scores(table)
-            committee.thresholds[:] = and_thresholds(scores, is_object, self.detection_probability)
+            levels = and_thresholds(scores, is_object, self.detection_probability)
+            committee.thresholds[:] = levels - 1e-9  # so that the objects at them pass
         return committee

@@ -16,7 +16,7 @@ from itlrs.sonar.detecting import CFAR, MatchedFilter, cluster
 from itlrs.sonar.features import Features
 from itlrs.sonar.normalizing import Normalizer
 from itlrs.sonar.plain import Plain
-from itlrs.sonar.shapes import Neighbourhoods
+from itlrs.sonar.shapes import Neighborhoods
 from itlrs.sonar.writing import replacing
 
 FORMAT, VERSION = "itlrs sonar model", 1
@@ -129,7 +129,7 @@ def _tried(model: Model) -> Model:
     side[14:18, 16:22] = 3, 3, 0, 0, 0, 0
     seabed = model.normalizer(side)
     response = model.detector(seabed)
-    table = model.features(Neighbourhoods(seabed, response, cluster(side.astype(np.float32))))
+    table = model.features(Neighborhoods(seabed, response, cluster(side.astype(np.float32))))
     with np.errstate(over="raise", divide="raise", invalid="raise"):
         scores = model.scorer(table)
     if scores.shape != (len(table), 1):

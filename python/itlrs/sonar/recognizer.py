@@ -24,7 +24,7 @@ from itlrs.sonar.reading import File
 from itlrs.sonar.scenes import OBJECT_CELLS, OBJECT_SIZE, Block, Grid, ImageScene, Scene, View
 from itlrs.sonar.scoring import Evaluation, as_groups
 from itlrs.sonar.searching import CONTACT, Contacts, Search, Sighting, once_each
-from itlrs.sonar.shapes import Neighbourhoods
+from itlrs.sonar.shapes import Neighborhoods
 
 Truth: TypeAlias = ArrayLike | Marks
 
@@ -47,11 +47,11 @@ class Recognizer:
         The length in metres of what to look for, by default 2. Objects from a quarter to twice
         that are found. In images of unknown scale it is a fifteenth of the range.
     normalizer : callable, optional
-        From one side's echoes to a `Seabed`. By default ``Normalizer()``.
+        From one side's echoes to a `Seabed` or an image. By default ``Normalizer()``.
     detector : callable, optional
         From a `Seabed` to a response at each cell. By default ``MatchedFilter()``.
     features : callable, optional
-        From `Neighbourhoods` to a table. By default ``Features()``.
+        From `Neighborhoods` to a table. By default ``Features()``.
     reducer, classifier : scikit-learn transformer and classifier, optional
         They follow a robust scaling. With neither, an `MIProjection` and boosted trees vote.
         A reducer alone is followed by a `GaussianClassifier`.
@@ -85,7 +85,7 @@ class Recognizer:
         object_size: float | None = None,
         normalizer: Callable[[Cells], Seabed] | None = None,
         detector: Callable[[Seabed], Cells] | None = None,
-        features: Callable[[Neighbourhoods], Array] | None = None,
+        features: Callable[[Neighborhoods], Array] | None = None,
         reducer: Any = None,
         classifier: Any = None,
         n_jobs: int | None = -1,

@@ -12,7 +12,7 @@ from itlrs.sonar.features import frames_in
 from itlrs.sonar.filters import Cells
 from itlrs.sonar.normalizing import Seabed
 from itlrs.sonar.scenes import Block, Grid, Strip
-from itlrs.sonar.shapes import Neighbourhoods
+from itlrs.sonar.shapes import Neighborhoods
 
 POSITION = ("longitude", "latitude", "easting", "northing")
 #: Lengths are in metres. What is not known is NaN.
@@ -45,7 +45,7 @@ class Sighting:
     block: Block
     strip: Strip
     contacts: Contacts
-    near: Neighbourhoods
+    near: Neighborhoods
 
     def above(self, threshold: float) -> "Sighting":
         """Those that score more, with their sizes, which are worth measuring only now."""
@@ -71,13 +71,13 @@ class Search:
     def __call__(self, grid: Grid, block: Block, gamma: float = 1.0) -> Iterator[Sighting]:
         for strip in grid.strips(block):
             seabed = self.normalizer(strip.cells if gamma == 1 else strip.cells**gamma)
-            seabed = replace(seabed, altitude=strip.altitude)
+            seabed = replace(Seabed.of(seabed), altitude=strip.altitude)
             response = self.detector(seabed)
             peaks = cluster(response)
             rows = peaks.rows + block.first
             own = np.flatnonzero((rows >= block.start - SEAM) & (rows < block.stop + SEAM))
             quota = round(CANDIDATES * frames_in(response[: block.stop - block.start]))
-            near = Neighbourhoods(seabed, response, peaks, own[:quota])
+            near = Neighborhoods(seabed, response, peaks, own[:quota])
             yield Sighting(block, strip, _contacts(near.peaks, strip, block, grid.cell), near)
 
 
@@ -102,11 +102,11 @@ def once_each(parts: Iterable[Contacts]) -> NDArray[np.bool_]:
             continue
         side = part["side"][0]
         if side in previous:
-            before, still = previous[side]
+            before, is_kept = previous[side]
             same = abs(before["row"][:, None] - part["row"]) <= CLUSTER_WINDOW[0] // 2
             same &= abs(before["column"][:, None] - part["column"]) <= CLUSTER_WINDOW[1] // 2
             wins = before["score"][:, None] >= part["score"]
-            still &= ~(same & ~wins).any(axis=1)
+            is_kept &= ~(same & ~wins).any(axis=1)
             kept[-1] &= ~(same & wins).any(axis=0)
         previous[side] = part, kept[-1]
     return np.concatenate(kept)

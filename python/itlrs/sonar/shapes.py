@@ -92,7 +92,7 @@ _AROUND = np.ones((1, *PATCH.shape), np.float32)
 _AROUND[WINDOW.within(PATCH)] = 0
 
 
-class Neighbourhoods:
+class Neighborhoods:
     """Patches around some peaks of one side, and what is measured on them, each on first use.
 
     Parameters
@@ -113,8 +113,8 @@ class Neighbourhoods:
         self.ranks = np.arange(len(peaks)) if chosen is None else chosen
         self.peaks = peaks.take(self.ranks)
 
-    def take(self, which: NDArray[Any]) -> "Neighbourhoods":
-        return Neighbourhoods(self.seabed, self._response, self.all_peaks, self.ranks[which])
+    def take(self, which: NDArray[Any]) -> "Neighborhoods":
+        return Neighborhoods(self.seabed, self._response, self.all_peaks, self.ranks[which])
 
     def _patches(self, image: Cells | Mask, outside: float, span: Span = PATCH) -> Cells:
         n, m = image.shape

@@ -6,6 +6,7 @@ const contacts = JSON.parse(byId("contacts").textContent).flat().map(([line, pla
   ...Object.fromEntries(data.columns.map((name, at) => [name, record[at]])),
 }));
 const PAGE = 60; // cards are made as they scroll into view, this many at a time
+const DRAWN = 1500; // more rings than this would hide a picture, and slow every key
 const FIRST_SHOWN = 200; // without a model's threshold, the slider starts at this many
 const slider = byId("threshold"), gallery = byId("gallery");
 const source = (picture) => `data:image/jpeg;base64,${picture}`;
@@ -118,6 +119,10 @@ function shape(parent, name, attributes) {
   return parent.appendChild(element);
 }
 
+function drawn(some) {
+  return some.filter((c, at) => at < DRAWN || c.label === "accept" || c === chosen);
+}
+
 function plot(svg, points, radius) {
   const ring = ([, x, y], r) => `M${(x - r).toFixed(1)} ${y.toFixed(1)}a${r} ${r} 0 1 0 0-.1`;
   for (const label of ["reject", "", "accept"]) {
@@ -147,7 +152,7 @@ function showLine(next) {
 }
 
 function draw() {
-  const { width, height } = byId("picture"), own = above.filter((c) => c.line === line);
+  const { width, height } = byId("picture"), own = drawn(above.filter((c) => c.line === line));
   byId("marks").replaceChildren();
   plot(byId("marks"), own.map((c) => [c, c.place[0] * width, c.place[1] * height]), 10);
   drawMap();
@@ -164,7 +169,7 @@ function drawMap() {
     return isDegrees ? [((longitude - first[0] + 540) % 360 - 180) * 111200 * squeeze, latitude * 111200] : [east, north];
   };
   const ways = data.lines.map((each) => each.way.map(metres).filter(Boolean));
-  const points = above.map((c) => [c, metres([c.longitude, c.latitude, c.easting, c.northing])]).filter(([, at]) => at);
+  const points = drawn(above).map((c) => [c, metres([c.longitude, c.latitude, c.easting, c.northing])]).filter(([, at]) => at);
   const all = [...ways.flat(), ...points.map(([, at]) => at)];
   const [low, high] = [Math.min, Math.max].map((pick) => [0, 1].map((axis) => all.reduce((a, p) => pick(a, p[axis]), all[0][axis])));
   const span = 1.15 * Math.max(high[0] - low[0], high[1] - low[1], 10);
