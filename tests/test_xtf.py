@@ -117,6 +117,10 @@ NEAR = {
         x=lambda row: row["x"] * bool(row["number"] % 3),
         y=lambda row: row["y"] * bool(row["number"] % 3),
     ),
+    "no fix at either end": lambda: changed(
+        x=lambda row: row["x"] * (400 < row["number"] < 900),
+        y=lambda row: row["y"] * (400 < row["number"] < 900),
+    ),
     "wild fixes": lambda: changed(x=lambda row: row["x"] + 9000 * (row["number"] % 5 == 2)),
     "fixes of NaN": lambda: changed(y=lambda row: row["y"] if row["number"] % 2 else np.nan),
     "no altitude": lambda: changed(altitude=lambda _: 0),

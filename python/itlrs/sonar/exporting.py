@@ -8,6 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -52,6 +53,9 @@ def as_plain(stage: Any, is_last: bool = True) -> plain.Plain:
         return scorer
     if kind in (MIProjection, MaxEntProjection) and stage.network_ is not None:
         return _network(stage)
+    if kind is MLPClassifier and stage.activation == "relu":
+        layers = map(plain.Affine, stage.coefs_, stage.intercepts_)
+        return plain.Chain(tuple(step for layer in layers for step in (plain.Relu(), layer))[1:])
     if kind in AFFINE:
         return _probed(
             stage.decision_function if is_last else stage.transform, stage.n_features_in_

@@ -12,6 +12,7 @@ from pyproj.exceptions import CRSError
 from itlrs.inputs import Array, Rows
 from itlrs.sonar.filters import running_median
 from itlrs.sonar.scenes import Places
+from itlrs.sonar.searching import POSITION
 from itlrs.sonar.xtf import Records
 
 KNOT, SOUND, METRES_PER_DEGREE = 1852 / 3600, 1500, 111_200
@@ -21,6 +22,7 @@ FASTEST, USUAL_SPEED = 15, 2
 WILD_METRES, WILD_STEPS = 10, 10
 #: Speed and course are taken over this many pings, to average out the fixes' jitter.
 BASELINE = 50
+LONGEST_CABLE = 20_000
 WGS84 = Geod(ellps="WGS84")
 
 
@@ -44,7 +46,8 @@ class Track:
     y: Array
     is_degrees: bool
     heading: Array
-    layback: Array
+    #: How far behind that place the sonar is, along the heading. XTF leaves its layback to us.
+    astern: Array
     #: The metres travelled to the next ping.
     steps: Array
     times: NDArray[np.datetime64]
@@ -68,46 +71,42 @@ class Track:
                 len(pings), period * (np.median(speeds) if len(speeds) else USUAL_SPEED)
             )
 
-        heading = _finite(pings["SensorHeading"])
-        known = fixed[(heading[fixed] != 0) & (abs(heading[fixed]) <= 360)]
-        if len(known):  # 0 is also what a missing heading reads
+        steps = np.minimum(steps, FASTEST * period)
+
+        heading, astern = _finite(pings["SensorHeading"]), _finite(pings["Layback"])
+        astern[abs(astern) > LONGEST_CABLE] = 0
+        known = fixed[abs(heading[fixed]) <= 360]
+        if heading[known].any():  # a missing heading reads 0 throughout
             course = np.interp(every, known, np.unwrap(heading[known], period=360))
         if not len(fixed) or course is None:
             notes.append("it has no usable positions or headings, so its contacts have no position")
             x = y = course = np.full(len(pings), np.nan)
         else:
             x, y = (np.interp(every, fixed, values[fixed]) for values in (x, y))
-        layback = _finite(pings["Layback"])
-        layback[abs(layback) > 20_000] = 0
-        steps = np.minimum(steps, FASTEST * period)
+            # Before the first fix and after the last, by dead reckoning.
+            travelled = np.cumsum(steps)
+            astern += np.clip(travelled, *travelled[fixed[[0, -1]]]) - travelled
         projection = None if crs is None else to_degrees(crs)
-        return cls(x, y, is_degrees, course, layback, steps, times, projection)
+        return cls(x, y, is_degrees, course, astern, steps, times, projection)
 
     def positions(self, pings: Rows, to_starboard: Array) -> Places:
         """Of points this many metres abeam of the sonar."""
-        # A layback that is not 0 has yet to be applied to the fix, astern along the heading.
-        astern = self.layback[pings]
-        bearing = self.heading[pings] + np.degrees(np.arctan2(to_starboard, -astern))
-        distance, x, y = np.hypot(to_starboard, astern), self.x[pings], self.y[pings]
         if not len(pings) or np.isnan(self.x[0]):
             return {}
+        astern, x, y = self.astern[pings], self.x[pings], self.y[pings]
+        bearing = np.radians(self.heading[pings]) + np.arctan2(to_starboard, -astern)
+        distance, own, other = np.hypot(to_starboard, astern), POSITION[:2], POSITION[2:]
         if self.is_degrees:
-            x, y, _ = WGS84.fwd(x.tolist(), y.tolist(), bearing.tolist(), distance.tolist())
+            x, y, _ = WGS84.fwd(list(x), list(y), list(np.degrees(bearing)), list(distance))
         else:
-            x, y = (
-                x + distance * np.sin(np.radians(bearing)),
-                y + distance * np.cos(np.radians(bearing)),
-            )
-        systems = [("longitude", "latitude"), ("easting", "northing")][
-            :: 1 if self.is_degrees else -1
-        ]
-        places: dict[str, Any] = dict(zip(systems[0], (x, y), strict=True))
+            x, y = x + distance * np.sin(bearing), y + distance * np.cos(bearing)
+            own, other = other, own
+        places: dict[str, Any] = dict(zip(own, (x, y), strict=True))
         if self.projection is not None:
             way = "INVERSE" if self.is_degrees else "FORWARD"
-            other = np.array(self.projection.transform(list(x), list(y), direction=way))
-            places |= dict(
-                zip(systems[1], np.where(np.isfinite(other), other, np.nan), strict=True)
-            )
+            converted = np.array(self.projection.transform(list(x), list(y), direction=way))
+            converted[np.isinf(converted)] = np.nan
+            places |= dict(zip(other, converted, strict=True))
         return places
 
 

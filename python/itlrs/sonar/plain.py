@@ -33,6 +33,12 @@ class Tanh:
 
 
 @dataclass(frozen=True)
+class Relu:
+    def __call__(self, table: Array) -> Array:
+        return np.maximum(table, 0)
+
+
+@dataclass(frozen=True)
 class Squash:
     """Linear within a few units of the centre, and logarithmic beyond."""
 
@@ -122,4 +128,4 @@ def combined(scores: Array, rule: Rule, thresholds: Array) -> Array:
     return np.asarray((np.mean if rule == "mean" else np.min)(scores - thresholds, axis=1))
 
 
-Plain: TypeAlias = Affine | Tanh | Squash | Trees | Quadratic | Attractors | Chain | Fused
+Plain: TypeAlias = Affine | Tanh | Relu | Squash | Trees | Quadratic | Attractors | Chain | Fused

@@ -53,7 +53,7 @@ class Recognizer:
     features : callable, optional
         From `Neighborhoods` to a table. By default ``Features()``.
     reducer, classifier : scikit-learn transformer and classifier, optional
-        They follow a robust scaling. With neither, an `MIProjection` and boosted trees vote.
+        They follow a robust scaling. With neither, an `MIProjection`, trees and a network vote.
         A reducer alone is followed by a `GaussianClassifier`.
     n_jobs : int
         joblib workers for `fit` and `evaluate`. By default one for each core.

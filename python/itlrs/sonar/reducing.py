@@ -7,6 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 
 from itlrs.estimators import MaxEntProjection, MIProjection, MISelector
@@ -27,6 +28,8 @@ REDUCERS: dict[str, tuple[Callable[[Any], Any], int | None]] = {
 }
 #: The projection works in at most this many principal axes, with this many objects' rows for each.
 AXES, ROWS_PER_AXIS = 110, 12
+#: The network stops early, after about this many objects' rows.
+ROWS_SHOWN = 30_000
 
 
 def reducer(name: str, n_components: int | None = None) -> Any:
@@ -44,9 +47,9 @@ def reducer(name: str, n_components: int | None = None) -> Any:
 
 
 def default_classifier(n_objects: int, n_features: int) -> Fusion:
-    """The mean log-odds of an information-theoretic projection and of boosted trees.
+    """The mean log-odds of an information-theoretic projection, boosted trees and a small network.
 
-    The projection carries over better to a new survey, and the trees do better on a known one.
+    On real scenes they score about alike, and better together than any does alone.
     """
     axes = max(min(AXES, n_objects // ROWS_PER_AXIS, n_features), 1)
     projection = MIProjection(1, sigma=0.6, n_init=1, random_state=0)
@@ -60,4 +63,6 @@ def default_classifier(n_objects: int, n_features: int) -> Fusion:
         subsample=0.5,
         random_state=0,
     )
-    return Fusion([linear, trees])
+    epochs = min(max(ROWS_SHOWN // n_objects, 5), 60)
+    network = MLPClassifier(hidden_layer_sizes=128, alpha=0.7, max_iter=epochs, random_state=0)
+    return Fusion([linear, trees, network])
