@@ -45,7 +45,8 @@ def show(name, rows):
     estimates = {rate: evaluation(rows).detection_probability(rate) for rate in (1, 2, 5)}
     for rate, estimate in estimates.items():
         assert estimate.value == detection_probability(rows, dict(enumerate(BOXES)), rate)
-    print(f"| {name} |", " | ".join(map(str, estimates.values())), "|", flush=True)
+    cells = ["{:.3f} ({:.2f} to {:.2f})".format(*estimate) for estimate in estimates.values()]
+    print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 
 def speed():

@@ -94,8 +94,10 @@ class Findings:
         return self.thumbnails.data[self.thumbnail_ends[at] : self.thumbnail_ends[at + 1]]
 
     def store(self, path: Path, key: str) -> None:
+        # From another process, the dtype arrives with empty metadata, which NumPy warns of.
+        arrays: dict[str, Any] = vars(self) | {"contacts": self.contacts.view(CONTACT)}
         with replacing(path, "wb") as file:
-            np.savez(file, key=key, **vars(self))
+            np.savez(file, key=key, **arrays)
 
     @classmethod
     def stored(cls, path: Path, key: str) -> "Findings | None":

@@ -49,8 +49,8 @@ def read_image(path: File) -> NDArray[Any]:
             cause = f"it has more than {MAX_PIXELS:,} pixels; cut it into shorter images"
         except UnidentifiedImageError:
             cause = "it is not an image or an XTF recording"
-        except (OSError, SyntaxError, ValueError, TypeError, EOFError) as error:
-            cause = f"the image is damaged ({error})"
+        except (OSError, SyntaxError, ValueError, TypeError, EOFError, MemoryError) as error:
+            cause = f"the image is damaged ({str(error) or type(error).__name__})"
     raise ValueError(f"{path}: {cause}")
 
 
