@@ -1,4 +1,4 @@
-"""Times every public function, estimator, loss and command, beside a peer or a plain baseline.
+"""Times the public functions, estimators, losses and commands, beside a peer or a baseline.
 
 Each has a small and a large input, drawn afresh from a seed that may be given. Peak memory is
 read from Linux's /proc.
