@@ -30,5 +30,6 @@ def test_pages(page, tmp_path, monkeypatch):
     if "import torch" in text:
         pytest.importorskip("torch")
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+    prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
         assert (page.parent / target).exists(), target
