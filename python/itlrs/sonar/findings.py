@@ -15,7 +15,7 @@ from itlrs.inputs import Array
 from itlrs.sonar import pictures
 from itlrs.sonar.recognizer import Recognizer
 from itlrs.sonar.scenes import Block, Scene
-from itlrs.sonar.searching import CONTACT, POSITION, Contacts, once_each
+from itlrs.sonar.searching import CONTACT, POSITION, Contacts, ranked
 from itlrs.sonar.writing import replacing
 
 #: The most contacts that a report shows, and that one file lists without a model or ``--all``.
@@ -72,10 +72,8 @@ class Findings:
             overview.append(rows)
             if progress:
                 progress(1 / len(blocks))
-        kept = np.flatnonzero(once_each(parts))
-        contacts = np.concatenate(parts)
+        contacts, kept = ranked(parts)
         del parts
-        kept = kept[np.argsort(-contacts["score"][kept], kind="stable")]
         contacts = contacts[kept[:SHOWN] if is_capped else kept]
         jpegs = [best.thumbnails[at][1] for at in kept[:SHOWN]]
         way = scene.way(WAY_POINTS)
@@ -125,6 +123,6 @@ class _Best:
         self._count += len(scores)
         # Some are second sights at a seam, so more are kept than will be shown.
         if len(self.thumbnails) > 1.5 * SHOWN:
-            ranked = sorted(self.thumbnails.items(), key=lambda item: (-item[1][0], item[0]))
-            self.thumbnails = dict(ranked[: int(1.25 * SHOWN)])
-            self.floor = ranked[len(self.thumbnails) - 1][1][0]
+            best = sorted(self.thumbnails.items(), key=lambda item: (-item[1][0], item[0]))
+            self.thumbnails = dict(best[: int(1.25 * SHOWN)])
+            self.floor = best[len(self.thumbnails) - 1][1][0]

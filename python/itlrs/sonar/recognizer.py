@@ -23,7 +23,7 @@ from itlrs.sonar.opening import Source, open_scene
 from itlrs.sonar.reading import File
 from itlrs.sonar.scenes import OBJECT_CELLS, OBJECT_SIZE, Block, Grid, ImageScene, Scene, View
 from itlrs.sonar.scoring import Evaluation, as_groups
-from itlrs.sonar.searching import CONTACT, Contacts, Search, Sighting, once_each
+from itlrs.sonar.searching import Contacts, Search, Sighting, ranked
 from itlrs.sonar.shapes import Neighborhoods
 
 Truth: TypeAlias = ArrayLike | Marks
@@ -151,8 +151,8 @@ class Recognizer:
         grid = self.grid(open_scene(scene, **options))
         blocks, least = Block.covering(grid.shape[0]), -math.inf if all else self.threshold_
         parts = [seen.contacts for block in blocks for seen in self.sightings(grid, block, least)]
-        contacts = np.concatenate([np.empty(0, CONTACT), *parts])[once_each(parts)]
-        return contacts[np.argsort(-contacts["score"], kind="stable")]
+        contacts, kept = ranked(parts)
+        return contacts[kept]
 
     def evaluate(
         self,

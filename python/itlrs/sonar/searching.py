@@ -1,12 +1,13 @@
 """The search of a scene: its strips through the first stages, and their candidates as contacts."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from itlrs.inputs import Rows
 from itlrs.sonar.detecting import CLUSTER_WINDOW, Peaks, cluster
 from itlrs.sonar.features import frames_in
 from itlrs.sonar.filters import Cells
@@ -90,6 +91,12 @@ def _contacts(peaks: Peaks, strip: Strip, block: Block, cell: float) -> Contacts
     for name in CONTACT.names or ():
         contacts[name] = columns.get(name, "NaT" if name == "time" else np.nan)
     return contacts
+
+
+def ranked(parts: Sequence[Contacts]) -> tuple[Contacts, Rows]:
+    """The contacts of successive strips as one array, and those that count once, best first."""
+    contacts, kept = np.concatenate(parts), np.flatnonzero(once_each(parts))
+    return contacts, kept[np.argsort(-contacts["score"][kept], kind="stable")]
 
 
 def once_each(parts: Iterable[Contacts]) -> NDArray[np.bool_]:
